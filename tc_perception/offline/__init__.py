@@ -1,0 +1,1 @@
+"""The work away from the robot: import, train, replay, evaluate and report."""

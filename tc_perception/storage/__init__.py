@@ -1,0 +1,1 @@
+"""The snapshot database, task definitions and model files."""
