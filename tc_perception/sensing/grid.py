@@ -1,0 +1,67 @@
+"""The exact area mean of an image over the 10x10 grid."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from tc_perception.layout import GRID
+
+# cv2.reduce is vectorised in OpenCV 5. In 4.6 NumPy sums rows 2.5 times faster than it does.
+_OPENCV_SUMS_FASTER = int(cv2.__version__.partition(".")[0]) >= 5
+_ROWS_THAT_FIT_UINT16 = 257
+
+
+def cell_means(pixels: np.ndarray, extent: tuple[float, float] | None = None) -> np.ndarray:
+    """The mean of HxWxC uint8 `pixels` over each cell, / 255, as float32 of shape 10x10xC.
+
+    A pixel that straddles cells is shared between them by area. Each band of rows is summed first,
+    in integers, which is the only pass over the image. `extent` is the (height, width) that the
+    grid covers, for an image whose last row and column are only partly picture.
+    """
+    height, width, channels = pixels.shape
+    tall, wide = extent or (height, width)
+    rows = pixels.reshape(height, width * channels)
+    if rows.strides[1] != 1:
+        rows = np.ascontiguousarray(rows)
+    spans, straddlers, shares = _bands(tall)
+    sums = _sum_bands(rows, spans)
+    if shares is not None:
+        above_edge = rows[straddlers] * shares
+        sums += above_edge[1:]
+        sums -= above_edge[:-1]
+    means = _column_weights(width, wide, tall) @ sums.reshape(GRID, width, channels)
+    return np.minimum(means, 1.0, out=means)
+
+
+def _sum_bands(rows: np.ndarray, spans: tuple[slice, ...]) -> np.ndarray:
+    if _OPENCV_SUMS_FASTER and len(rows) > 2 * GRID:
+        sums = np.empty((GRID, 1, rows.shape[1]), np.int32)
+        for span, band in zip(spans, sums, strict=True):
+            cv2.reduce(rows[span], 0, cv2.REDUCE_SUM, band, cv2.CV_32S)
+    else:
+        fits = len(rows) <= GRID * _ROWS_THAT_FIT_UINT16
+        sums = np.empty((GRID, rows.shape[1]), np.uint16 if fits else np.uint32)
+        for span, band in zip(spans, sums, strict=True):
+            np.add.reduce(rows[span], 0, band.dtype, band)
+    return sums.reshape(GRID, -1).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _bands(height: float) -> tuple[tuple[slice, ...], np.ndarray, np.ndarray | None]:
+    """Each band's whole rows; the row that each edge cuts; and that row's share above the edge."""
+    edges = np.arange(GRID + 1) * height / GRID
+    whole = edges.astype(int)
+    shares = (edges - whole).astype(np.float32)[:, None]
+    spans = tuple(map(slice, whole[:-1].tolist(), whole[1:].tolist()))
+    return spans, np.minimum(whole, int(np.ceil(height)) - 1), shares if shares.any() else None
+
+
+@lru_cache(maxsize=16)
+def _column_weights(columns: int, width: float, height: float) -> np.ndarray:
+    """10 x `columns`: each column's overlap with each cell, over 255 times the cell's area."""
+    edges = np.arange(GRID + 1)[:, None] * width / GRID
+    overlap = np.diff(np.clip(edges - np.arange(columns), 0, 1), axis=0)
+    return (overlap * GRID * GRID / (255 * width * height)).astype(np.float32)
