@@ -1,0 +1,81 @@
+"""Named doors and their geometry, in metres in the map frame."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tc_perception.errors import SettingsError
+from tc_perception.yaml_file import only_key, read_section
+
+Point = tuple[float, float]
+
+EXAMPLE = "doors: {lab: {jambs: [[1.0, 2.0], [1.9, 2.0]]}}"
+WIDTHS = (0.3, 10.0)
+
+
+class Door(NamedTuple):
+    name: str
+    jambs: tuple[Point, Point]
+
+    @property
+    def centre(self) -> Point:
+        (ax, ay), (bx, by) = self.jambs
+        return (ax + bx) / 2, (ay + by) / 2
+
+    @property
+    def width(self) -> float:
+        return math.dist(*self.jambs)
+
+    def offsets(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """From the centre to a point, or to arrays of them: along the doorway, and out from it."""
+        (ax, ay), (bx, by) = self.jambs
+        ux, uy = (bx - ax) / self.width, (by - ay) / self.width
+        dx, dy = x - self.centre[0], y - self.centre[1]
+        return dx * ux + dy * uy, dy * ux - dx * uy
+
+    def distance(self, x: float, y: float) -> float:
+        """From a point to the nearest part of the line between the jambs."""
+        along, out = self.offsets(x, y)
+        return math.hypot(max(abs(along) - self.width / 2, 0.0), out)
+
+
+def load_doors(path: str | Path) -> list[Door]:
+    entries = read_section(path, "doors", EXAMPLE)
+    doors = [_door(path, name.strip(), entry) for name, entry in entries.items()]
+    places: dict[Any, str] = {}
+    for door in doors:
+        other = places.setdefault(frozenset(door.jambs), door.name)
+        if other != door.name:
+            raise SettingsError(f"{path}: the doors {other!r} and {door.name!r} have equal jambs.")
+    return doors
+
+
+def _door(path: str | Path, name: str, entry: Any) -> Door:
+    if not name:
+        raise SettingsError(f"{path}: a door has no name.")
+    jambs = only_key(entry, "jambs")
+    pairs = isinstance(jambs, list) and [isinstance(j, list) and len(j) for j in jambs] == [2, 2]
+    if not pairs:
+        raise SettingsError(
+            f"{path}: the door {name!r} needs `jambs`, and nothing else: two points of two "
+            f"numbers each, written with decimal points, as in: {EXAMPLE}"
+        )
+    (ax, ay), (bx, by) = ((_metres(path, name, value) for value in jamb) for jamb in jambs)
+    door = Door(name, ((ax, ay), (bx, by)))
+    if not WIDTHS[0] <= door.width <= WIDTHS[1]:
+        raise SettingsError(
+            f"{path}: the jambs of {name!r} are {door.width:.3g} m apart. A door is "
+            f"{WIDTHS[0]:g} to {WIDTHS[1]:g} m wide; give metres in the map frame."
+        )
+    return door
+
+
+def _metres(path: str | Path, name: str, value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        shown = repr(value) if isinstance(value, str) else "a list or mapping"
+        raise SettingsError(f"{path}: a jamb of {name!r} has {shown}; write a number such as 1.5.")
+    return number

@@ -1,0 +1,88 @@
+"""Blocked doorways, and the mask that tells Nav2's KeepoutFilter about them."""
+
+import math
+
+import numpy as np
+
+from tc_perception.doors.door_map import Door
+from tc_perception.doors.floor import Floor
+from tc_perception.doors.poses import Pose
+from tc_perception.settings import KeepoutSettings
+
+BLOCKED = 100
+# Not 0, which would turn unknown space free.
+NO_OPINION = -1
+# Half the strip's thickness in cells. Over 1.5 gives three cells at any angle and offset.
+HALF_THICKNESS = 1.6
+
+
+class Keepout:
+    """The doors that are blocked. `version` changes whenever the mask would."""
+
+    def __init__(self, settings: KeepoutSettings) -> None:
+        self._settings = settings
+        self._expiry: dict[Door, float] = {}
+        self._floor: Floor | None = None
+        self.version = 0
+
+    @property
+    def blocked(self) -> list[str]:
+        return sorted(door.name for door in self._expiry)
+
+    def follow(self, floor: Floor) -> None:
+        if self._floor is None:
+            self.clear()  # Anything blocked so far was judged without knowing the walls.
+        if self._floor is None or floor.geometry != self._floor.geometry:
+            self.version += 1
+        self._floor = floor
+
+    def block(self, door: Door, pose: Pose, time: float) -> None:
+        """Block or renew. A robot inside a zone is stuck, so none starts where it cannot stop."""
+        if door not in self._expiry:
+            if self._clearance(door, pose) <= self._settings.stopping_margin:
+                return
+            self.version += 1
+        self._expiry[door] = time + self._settings.block_duration
+
+    def lift(self, door: Door) -> None:
+        if self._expiry.pop(door, None) is not None:
+            self.version += 1
+
+    def lift_entered(self, pose: Pose) -> None:
+        for door in [door for door in self._expiry if self._clearance(door, pose) <= 0]:
+            self.lift(door)
+
+    def tick(self, time: float) -> None:
+        for door in [door for door, expiry in self._expiry.items() if time >= expiry]:
+            self.lift(door)
+
+    def clear(self) -> None:
+        self.tick(math.inf)
+
+    def mask(self) -> np.ndarray | None:
+        """Rows by columns, in the map's geometry. None until there is a map."""
+        if self._floor is None:
+            return None
+        mask = np.full(self._floor.shape, NO_OPINION, np.int8)
+        for door in self._expiry:
+            mask[_strip(door, self._floor)] = BLOCKED
+        return mask
+
+    def _clearance(self, door: Door, pose: Pose) -> float:
+        """Metres between the robot's edge and the door's strip."""
+        thickness = HALF_THICKNESS * self._floor.resolution if self._floor else 0.0
+        return door.distance(pose.x, pose.y) - thickness - self._settings.robot_radius
+
+
+def _strip(door: Door, floor: Floor) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns from jamb to jamb, overlapping each by a cell so that none leaks."""
+    row, column = floor.cell_of(*door.centre)
+    radius = math.ceil(door.width / 2 / floor.resolution) + 3
+    rows, columns = np.mgrid[row - radius : row + radius + 1, column - radius : column + radius + 1]
+    along, out = door.offsets(*floor.centre_of(rows, columns))
+    inside = (
+        (np.abs(along) <= door.width / 2 + floor.resolution)
+        & (np.abs(out) <= HALF_THICKNESS * floor.resolution)
+        & floor.holds(rows, columns)
+    )
+    return rows[inside], columns[inside]

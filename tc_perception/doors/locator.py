@@ -1,0 +1,97 @@
+"""Which mapped door the camera is looking at."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from tc_perception.doors.door_map import Door
+from tc_perception.doors.floor import Floor
+from tc_perception.doors.poses import Pose, PoseTracker, wrap
+from tc_perception.errors import SensorError
+from tc_perception.fault import Fault
+from tc_perception.settings import DoorSettings
+
+# Seen from further round than this, a doorway is mostly its own frame.
+MAX_OBLIQUITY = math.radians(60)
+# In the doorway itself, the camera looks past the door.
+NEAREST = 0.3
+# The map may have been made with the door shut, so walls this close to the doorway don't count.
+DOORWAY_DEPTH = 0.2
+# A second door that fills this share of the first one's view is as likely.
+AS_LIKELY = 0.6
+
+
+class Locator:
+    """A door is in view if it is near, faced, not behind a wall, and has no close rival."""
+
+    def __init__(self, doors: Sequence[Door], settings: DoorSettings) -> None:
+        self.doors = list(doors)
+        self.floor: Floor | None = None
+        self.tracker = PoseTracker(settings)
+        self._settings = settings
+        self._map_error = ""
+
+    @property
+    def map_frame(self) -> str:
+        return self.floor.frame if self.floor else "map"
+
+    @property
+    def pose(self) -> Pose | None:
+        """The robot's pose, if it can be trusted."""
+        return None if self.tracker.fault(self.map_frame) else self.tracker.pose
+
+    def on_map(self, message: Any) -> None:
+        """Follow a new map. A damaged one is reported, and the last good one stays."""
+        try:
+            self.floor, self._map_error = Floor(message), ""
+        except SensorError as error:
+            self._map_error = str(error)
+
+    def door_in_view(self) -> tuple[Door | None, str]:
+        """The door, or None and why."""
+        pose = self.pose
+        if pose is None:
+            return None, "no usable pose"
+        shares = [(self._share_of_view(door, pose), door) for door in self.doors]
+        seen = sorted((pair for pair in shares if pair[0]), reverse=True)
+        if not seen:
+            return None, "no mapped door in view"
+        if len(seen) > 1 and seen[1][0] >= AS_LIKELY * seen[0][0]:
+            return None, f"{seen[0][1].name} and {seen[1][1].name} are both in view"
+        return seen[0][1], ""
+
+    def faults(self) -> list[Fault]:
+        faults = [self.tracker.fault(self.map_frame), self._map_fault()]
+        return [fault for fault in faults if fault]
+
+    def _map_fault(self) -> Fault | None:
+        floor = self.floor
+        if self._map_error:
+            return Fault("map", "unreadable", self._map_error)
+        if floor is None:
+            message = "No map has arrived, so walls are not checked and there is no keepout mask."
+            return Fault("map", "silent", message)
+        outside = [
+            door.name for door in self.doors if not floor.holds(*floor.cell_of(*door.centre))
+        ]
+        if outside:
+            message = f"These doors lie off the map: {', '.join(outside)}. Check their jambs."
+            return Fault("map", "doors outside", message, serious=False)
+        return None
+
+    def _share_of_view(self, door: Door, pose: Pose) -> float:
+        """The angle that the doorway fills, less towards the edge of the view. 0 if unseen."""
+        dx, dy = door.centre[0] - pose.x, door.centre[1] - pose.y
+        distance = math.hypot(dx, dy)
+        if distance > self._settings.door_distance:
+            return 0.0
+        out = abs(door.offsets(pose.x, pose.y)[1])
+        bearing = abs(wrap(math.atan2(dy, dx) - pose.yaw - self._settings.camera_yaw))
+        off_axis = bearing / self._settings.door_bearing
+        if out < max(NEAREST, distance * math.cos(MAX_OBLIQUITY)) or off_axis > 1:
+            return 0.0
+        if self.floor:
+            short = max(1 - max(DOORWAY_DEPTH, 2 * self.floor.resolution) / out, 0.0)
+            if self.floor.wall_between(pose[:2], (pose.x + short * dx, pose.y + short * dy)):
+                return 0.0
+        return door.width * out / distance**2 * (1 - off_axis / 2)

@@ -1,0 +1,129 @@
+"""Frames and sweeps to paced observations. Both nodes, import and replay sense through this."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tc_perception.errors import SensorError
+from tc_perception.fault import Fault
+from tc_perception.sensing.camera import SILENT_AFTER, Arrival, Camera
+from tc_perception.sensing.ring import Ring
+from tc_perception.settings import SensorSettings
+
+# A frame is due a little early, by this share of its own interval, so that a jittery camera at
+# the reading rate keeps that rate, and a fast camera gives the frame nearest the due time.
+SLACK = 0.45
+STALLED_AFTER = 2.5
+
+
+class Observation(NamedTuple):
+    """A new frame, not yet decoded, with a new sweep in metres where sonar is in use."""
+
+    frame: Any
+    ranges: np.ndarray | None
+    time: float
+    camera_time: float
+
+
+class Sensors:
+    """Pairs each due frame with a sweep in which every live sonar has reported anew.
+
+    `on_rewind` is called when time goes backwards, before anything from the new start.
+    """
+
+    def __init__(
+        self, settings: SensorSettings, on_rewind: Callable[[], None] = lambda: None
+    ) -> None:
+        self.settings = settings
+        self.camera = Camera(settings)
+        self.ring = None if settings.sonar_type == "none" else Ring(settings)
+        self.use_sonar = True
+        self._on_rewind = on_rewind
+        self._now = -math.inf
+        self._forget(None)
+
+    @property
+    def ring_in_use(self) -> Ring | None:
+        return self.ring if self.use_sonar else None
+
+    @property
+    def sweep_period(self) -> float:
+        return self.ring.period if self.ring and self.use_sonar else 0.0
+
+    def tick(self, time: float) -> None:
+        if time < self._now:
+            self.camera.reset()
+            if self.ring:
+                self.ring.reset()
+            self._forget(time)
+            self._on_rewind()
+        elif self._started is None:
+            self._started = time
+        self._now = time
+
+    def on_image(self, message: Any, time: float) -> Observation | None:
+        self.tick(time)
+        arrival = self.camera.receive(message, time)
+        if arrival is Arrival.DROPPED:
+            return None
+        if arrival is Arrival.REWOUND:
+            self._forget(time)
+            self._on_rewind()
+        period = self.settings.reading_period
+        due = self.camera.clock - self._paced >= period - SLACK * self.camera.interval
+        self._waiting = (message, time) if due else None
+        return self._pair(time)
+
+    def on_sonar(self, message: Any, time: float, topic: str = "") -> Observation | None:
+        self.tick(time)
+        if self.ring is None:
+            return None
+        self.ring.receive(message, time, topic)
+        # A fast camera has a fresher frame on its way. A slow one's would otherwise be lost.
+        period = self.settings.reading_period
+        if self._waiting and self.ring.complete and not 0 < self.camera.interval < period / 2:
+            return self._pair(time) if time - self._waiting[1] <= period else None
+        return None
+
+    def report_unreadable(self, error: SensorError, time: float) -> None:
+        """Whoever decodes an observation's frame says so here when it fails."""
+        self.camera.dropped["unreadable"] += 1
+        self._unreadable = str(error), time
+
+    def faults(self, time: float) -> list[Fault]:
+        started = time if self._started is None else self._started
+        ring = self.ring_in_use
+        error, error_time = self._unreadable
+        camera = self.camera.fault(time, started)
+        if camera is None and time - error_time < max(SILENT_AFTER, 2 * self.sweep_period):
+            camera = Fault("camera", "unreadable", error)
+        faults = [f for f in (camera, ring.fault(time, started) if ring else None) if f]
+        stalled = time - (started if self.latest is None else self.latest.time)
+        if stalled > max(STALLED_AFTER, 3 * self.sweep_period) and not faults:
+            message = (
+                f"Frames arrive, but none has given a reading for {stalled:.0f} s. "
+                "Check that the camera's stamps advance with time."
+            )
+            faults.append(Fault("camera", "stalled", message, serious=False))
+        return faults
+
+    def _pair(self, time: float) -> Observation | None:
+        ring = self.ring_in_use
+        if self._waiting is None or (ring and not ring.has_sweep(time)):
+            return None
+        (frame, _), self._waiting = self._waiting, None
+        self._paced = self.camera.clock
+        ranges = ring.take_sweep(time) if ring else None
+        if self.camera.is_frozen(frame, time):
+            return None
+        self.latest = Observation(frame, ranges, time, self.camera.clock)
+        return self.latest
+
+    def _forget(self, time: float | None) -> None:
+        self.latest: Observation | None = None
+        self._started = time
+        self._waiting: tuple[Any, float] | None = None
+        self._paced = -math.inf
+        self._unreadable = ("", -math.inf)
