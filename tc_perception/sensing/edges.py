@@ -1,4 +1,8 @@
-"""The `edges` encoder: a histogram of gradient orientations in each cell of the grid."""
+"""The `edges` encoder: a histogram of gradient orientations in each cell of the grid.
+
+Every frame is first reduced to 120 x 120 grey pixels, so that a stored snapshot and the live
+frame give nearly the same vector.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +11,45 @@ import numpy as np
 
 from tc_perception.layout import GRID, ORIENTATIONS
 
-CELL = 8
+CELL = 12
 SIDE = GRID * CELL
-_CELL_START = (np.arange(SIDE)[:, None] // CELL * GRID + np.arange(SIDE) // CELL) * ORIENTATIONS
+DIRECTIONS = 48
+# A cell is divided by its own length plus this much, so that noise on a bare wall stays faint.
+NOISE_FLOOR = 2.0 * 8 * CELL**2  # two grey levels a pixel, in the units of summed Sobel responses
+SHARE_OF_FRAME = 0.25
+
+_cell_of_line = np.arange(SIDE) // CELL
+_FIRST_BIN = ((_cell_of_line[:, None] * GRID + _cell_of_line) * (DIRECTIONS + 1)).astype(np.int16)
+
+
+def _orientation_shares() -> np.ndarray:
+    """How each fine direction, 0 to 360 degrees, is shared by the two nearest orientations."""
+    position = np.arange(DIRECTIONS + 1)[:, None] * 2 * ORIENTATIONS / DIRECTIONS
+    offset = (position - np.arange(ORIENTATIONS)) % ORIENTATIONS
+    return np.maximum(1 - np.minimum(offset, ORIENTATIONS - offset), 0)
+
+
+_SHARES = _orientation_shares()
 
 
 def edge_features(rgb: np.ndarray) -> np.ndarray:
-    """Orientation histograms (row, column, orientation), each cell of about unit length."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    small = cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+    """600 values in [0, 1) by row, column and orientation. Orientation 0 is an upright edge."""
+    grey = _reduced(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
     strength, angle = cv2.cartToPolar(
-        cv2.Sobel(small, cv2.CV_32F, 1, 0), cv2.Sobel(small, cv2.CV_32F, 0, 1)
+        cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)
     )
-    bins = (angle * (ORIENTATIONS / np.pi) + 0.5).astype(int) % ORIENTATIONS
-    cells = np.bincount(
-        (_CELL_START + bins).ravel(), strength.ravel(), GRID * GRID * ORIENTATIONS
-    ).reshape(-1, ORIENTATIONS)
-    cells /= np.linalg.norm(cells, axis=1, keepdims=True) + 100
+    bins = _FIRST_BIN + cv2.convertScaleAbs(angle, alpha=DIRECTIONS / (2 * np.pi))
+    fine = np.bincount(bins.ravel(), strength.ravel(), GRID * GRID * (DIRECTIONS + 1))
+    cells = fine.reshape(GRID * GRID, -1) @ _SHARES
+    lengths = np.linalg.norm(cells, axis=1, keepdims=True)
+    cells /= lengths + SHARE_OF_FRAME * lengths.mean() + NOISE_FLOOR
     return cells.astype(np.float32).ravel()
+
+
+def _reduced(grey: np.ndarray) -> np.ndarray:
+    """The area mean at SIDE x SIDE. Exact halving comes first, being several times faster."""
+    while min(grey.shape) >= 4 * SIDE - 2:
+        height, width = (length // 2 for length in grey.shape)
+        even = grey[: 2 * height, : 2 * width]
+        grey = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
