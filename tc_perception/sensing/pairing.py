@@ -52,8 +52,14 @@ class Sensors:
     def sweep_period(self) -> float:
         return self.ring.period if self.ring and self.use_sonar else 0.0
 
-    def tick(self, time: float) -> None:
-        if time < self._now:
+    @property
+    def reach(self) -> float:
+        return self.ring.reach if self.ring else 0.0
+
+    def tick(self, time: float) -> bool:
+        """Move to `time`, before any message of that time. True if that is backwards."""
+        backwards = time < self._now
+        if backwards:
             self.camera.reset()
             if self.ring:
                 self.ring.reset()
@@ -62,9 +68,9 @@ class Sensors:
         elif self._started is None:
             self._started = time
         self._now = time
+        return backwards
 
     def on_image(self, message: Any, time: float) -> Observation | None:
-        self.tick(time)
         arrival = self.camera.receive(message, time)
         if arrival is Arrival.DROPPED:
             return None
@@ -77,10 +83,14 @@ class Sensors:
         return self._pair(time)
 
     def on_sonar(self, message: Any, time: float, topic: str = "") -> Observation | None:
-        self.tick(time)
         if self.ring is None:
             return None
         self.ring.receive(message, time, topic)
+        if not self.use_sonar:
+            # Followed all the same, to tell whether a new model that needs it would fit.
+            if self.ring.complete:
+                self.ring.take_sweep(time)
+            return None
         # A fast camera has a fresher frame on its way. A slow one's would otherwise be lost.
         period = self.settings.reading_period
         if self._waiting and self.ring.complete and not 0 < self.camera.interval < period / 2:

@@ -40,7 +40,6 @@ class Ring:
         self._stamped = settings.sonar_type != "array"
         self.received = 0
         self.rejected = 0
-        self.reach = 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -48,9 +47,10 @@ class Ring:
         self._awaited = set(range(len(self._senders)))
         self._first_heard = 0.0
         self._error = ("", -np.inf)
-        self._sweep: tuple[np.ndarray, Any] | None = None
+        self._dead = np.empty(0, int)
+        self.too_many_dead = False
         self.heard: float | None = None
-        self.period = 0.0
+        self.period = self.reach = 0.0
 
     def receive(self, message: Any, time: float, topic: str) -> None:
         self.received += 1
@@ -81,7 +81,7 @@ class Ring:
         """Whether every live sender has reported since the last sweep was taken."""
         if len(self._awaited) == len(self._senders) or self.heard is None:
             return False
-        if time - self.heard > self._patience(self.period or SLOWEST_SWEEP):
+        if time - self.heard > max(DEAD_AFTER_SECONDS, self.period or SLOWEST_SWEEP / 2):
             return False
         return not any(self._is_live(self._senders[index], time) for index in self._awaited)
 
@@ -93,7 +93,9 @@ class Ring:
         latest = [s.message if s is newest or s in live else None for s in self._senders]
         ranges = self._source.ranges(latest)
         self.reach = max(self._source.reach(m) for m in latest if m is not None)
-        self._sweep = ranges, newest.message
+        covered = self._source.covered(newest.message)
+        self._dead = np.flatnonzero(np.isnan(ranges) & covered)
+        self.too_many_dead = self._dead.size > MAX_DEAD_SHARE * np.count_nonzero(covered)
         self._awaited = set(range(len(self._senders)))
         return ranges
 
@@ -108,15 +110,10 @@ class Ring:
         return self._dead_beams()
 
     def _dead_beams(self) -> Fault | None:
-        if self._sweep is None:
+        if not self._dead.size:
             return None
-        ranges, message = self._sweep
-        covered = np.broadcast_to(self._source.covered(message), ranges.shape)
-        dead = np.flatnonzero(np.isnan(ranges) & covered)
-        if not dead.size:
-            return None
-        text = f"Sonar beams {', '.join(map(str, dead))} are dead or faulty"
-        if dead.size > MAX_DEAD_SHARE * covered.sum():
+        text = f"Sonar beams {', '.join(map(str, self._dead))} are dead or faulty"
+        if self.too_many_dead:
             return Fault("sonar", "many dead", f"{text}: too many. Check the ring's wiring.")
         return Fault("sonar", "dead", f"{text}, and are left out.", serious=False)
 
@@ -129,8 +126,4 @@ class Ring:
         if age <= DEAD_AFTER_SECONDS:
             return True
         fellows = max(other.period(0.0) for other in self._senders) if not sender.intervals else 0
-        return age <= self._patience(sender.period(fellows or SLOWEST_SWEEP))
-
-    @staticmethod
-    def _patience(period: float) -> float:
-        return max(DEAD_AFTER_SECONDS, DEAD_AFTER_SWEEPS * period)
+        return age <= DEAD_AFTER_SWEEPS * sender.period(fellows or SLOWEST_SWEEP)

@@ -61,7 +61,7 @@ class Source(Protocol):
     def reach(self, message: Any) -> float:
         """The sensor's own maximum range in metres, or 0 where it does not say."""
 
-    def covered(self, message: Any) -> np.ndarray | bool:
+    def covered(self, message: Any) -> np.ndarray:
         """The beams that these sensors can measure at all."""
 
 
@@ -152,8 +152,8 @@ class RangeSource:
     def reach(self, message: Any) -> float:
         return _reach(message.min_range, message.max_range)
 
-    def covered(self, message: Any) -> bool:
-        return True
+    def covered(self, message: Any) -> np.ndarray:
+        return np.ones(self.senders, bool)
 
     def _discover(self, name: str) -> None:
         """Fix the order once every sensor is heard. A guess any sooner could turn the ring."""
@@ -199,8 +199,8 @@ class ArraySource:
     def reach(self, message: Any) -> float:
         return 0.0
 
-    def covered(self, message: Any) -> bool:
-        return True
+    def covered(self, message: Any) -> np.ndarray:
+        return np.ones(self._beams, bool)
 
 
 def source_for(settings: SensorSettings) -> Source:

@@ -1,0 +1,1 @@
+"""The flows that run on the robot and on a bag alike. They are handed time, and read no clock."""

@@ -1,0 +1,104 @@
+"""What a snapshot is."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+from uuid import uuid4
+
+import numpy as np
+
+from tc_perception.errors import SettingsError
+from tc_perception.layout import UNKNOWN, Layout
+
+MAX_LABEL_LENGTH = 64
+
+
+def clean_label(text: str) -> str:
+    """One spelling for a label, however it was typed: `No Door` and `no-door` are `no_door`."""
+    label = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text).strip().lower())
+    if not 0 < len(label) <= MAX_LABEL_LENGTH or not label.isprintable():
+        raise SettingsError(
+            f"A label is 1 to {MAX_LABEL_LENGTH} printable characters; {text[:80]!r} is not."
+        )
+    if label == UNKNOWN:
+        raise SettingsError(f"{UNKNOWN!r} is the answer in doubt, so it cannot be a label.")
+    return label
+
+
+class Session(NamedTuple):
+    """One run of the collector, or one import. The `key` stays the same in every data file."""
+
+    key: str
+    name: str
+
+    @classmethod
+    def begin(cls, what: str) -> Session:
+        return cls(uuid4().hex, f"{what} {datetime.now():%Y-%m-%d %H:%M:%S}")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The sensors behind a snapshot, and the layout of its stored vector.
+
+    `camera` is the frame's size and `reach` the sonar's own maximum range in metres. Each is
+    empty or 0 where it is not known.
+    """
+
+    layout: Layout
+    camera: str = ""
+    reach: float = 0.0
+
+    def __str__(self) -> str:
+        camera = f"{self.camera} camera" if self.camera else "image files"
+        if not self.layout.beams:
+            return f"{camera}, no sonar"
+        reach = f" to {self.reach:g} m" if self.reach else ""
+        return f"{camera}, {self.layout.beams} sonar beams{reach}"
+
+
+def same_reach(one: float, other: float, max_range: float) -> bool:
+    """Whether two sonars say "no echo" at about the same place in the vector's scale."""
+    near, far = sorted(min(reach, max_range) for reach in (one, other))
+    return not near or near >= 0.85 * far
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """One view. Its picture is kept apart, since training seldom needs it.
+
+    `key` identifies it in every data file, so that nothing is imported twice. A `pending` one
+    waits for review, perhaps with no label, and is not trained on.
+    """
+
+    key: str
+    label: str
+    session: Session
+    time: float
+    profile: Profile
+    vector: np.ndarray
+    ranges: np.ndarray | None = None
+    door: str = ""
+    pose: tuple[float, float, float] | None = None
+    source: str = ""
+    pending: bool = False
+    deleted: bool = False
+    id: int = 0
+
+
+class Tally(NamedTuple):
+    """How many snapshots share a session, a label, a door and a standing."""
+
+    session: int
+    label: str
+    door: str
+    pending: bool
+    deleted: bool
+    number: int
+
+    @property
+    def usable(self) -> bool:
+        return not (self.pending or self.deleted)

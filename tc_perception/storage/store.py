@@ -1,0 +1,175 @@
+"""Snapshots in one data file."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tc_perception.errors import StorageError
+from tc_perception.layout import Layout
+from tc_perception.storage.database import Database
+from tc_perception.storage.snapshot import Profile, Session, Snapshot, Tally, clean_label
+
+PAGE = 1000
+FLOAT = np.dtype("<f4")
+
+
+class SnapshotStore:
+    """Several processes may use one file at once. What `add` returns from is on disk."""
+
+    def __init__(self, path: str | Path, *, create: bool = False) -> None:
+        self.path = Path(path).expanduser()
+        self._database = Database(self.path, create)
+
+    def __enter__(self) -> SnapshotStore:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, entries: Iterable[tuple[Snapshot, bytes]]) -> list[int]:
+        """Store snapshots with their JPEG pictures, and give the ids of those that were new."""
+        with self._database.transaction(write=True) as db:
+            ids = [_insert(db, snapshot, picture) for snapshot, picture in entries]
+        return [new for new in ids if new]
+
+    def has(self, key: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM snapshots WHERE key = ?", key))
+
+    def snapshots(self, *, pending: bool = False, deleted: bool = False) -> Iterator[Snapshot]:
+        """The usable snapshots in the order stored and, on request, the others among them."""
+        last = 0
+        while True:
+            # A page at a time, so that a long read never holds up a capture.
+            with self._database.transaction() as db:
+                rows = db.execute(
+                    "SELECT * FROM snapshots WHERE id > ? AND deleted <= ? AND "
+                    "(pending <= ? OR deleted) ORDER BY id LIMIT ?",
+                    (last, deleted, pending, PAGE),
+                ).fetchall()
+                sessions = {i: Session(*row) for i, *row in db.execute("SELECT * FROM sessions")}
+                profiles = db.execute("SELECT * FROM profiles").fetchall()
+            if not rows:
+                return
+            try:
+                parsed = {number: _profile(text) for number, text in profiles}
+                page = [_snapshot(row, sessions, parsed) for row in rows]
+            except (KeyError, TypeError, ValueError) as error:
+                raise StorageError(f"The data file {self.path} is damaged: {error}") from error
+            yield from page
+            last = page[-1].id
+
+    def picture(self, snapshot_id: int) -> bytes:
+        rows = self._rows("SELECT jpeg FROM pictures WHERE id = ?", snapshot_id)
+        if not rows:
+            raise StorageError(f"{self.path} has no picture for snapshot {snapshot_id}.")
+        return rows[0][0]
+
+    def tallies(self) -> list[Tally]:
+        return [Tally(*row) for row in self._rows("SELECT * FROM tallies WHERE number > 0")]
+
+    def counts(self) -> dict[str, int]:
+        """Usable snapshots by label."""
+        counts: Counter[str] = Counter()
+        for tally in self.tallies():
+            counts[tally.label] += tally.number * tally.usable
+        return dict(sorted((+counts).items()))
+
+    def pending_count(self, label: str | None = None) -> int:
+        waiting = (t for t in self.tallies() if t.pending and not t.deleted)
+        return sum(tally.number for tally in waiting if label in (None, tally.label))
+
+    def relabel(self, ids: Sequence[int], label: str) -> None:
+        """Give a label, which also accepts a snapshot that was waiting for review."""
+        self._update(ids, "label = ?, pending = 0", clean_label(label))
+
+    def accept(self, ids: Sequence[int]) -> None:
+        for number in ids:
+            if self._rows("SELECT 1 FROM snapshots WHERE id = ? AND label = ''", number):
+                raise StorageError(f"Snapshot {number} has no label to accept. Give it one.")
+        self._update(ids, "pending = 0")
+
+    def delete(self, ids: Sequence[int]) -> None:
+        """Set snapshots aside. They stay in the file, and `restore` brings them back."""
+        self._update(ids, "deleted = 1")
+
+    def restore(self, ids: Sequence[int]) -> None:
+        self._update(ids, "deleted = 0")
+
+    def _update(self, ids: Sequence[int], change: str, *values: Any) -> None:
+        statement = f"UPDATE snapshots SET {change} WHERE id = ?"
+        with self._database.transaction(write=True) as db:
+            for number in ids:
+                if not (0 < number < 2**63 and db.execute(statement, (*values, number)).rowcount):
+                    raise StorageError(f"{self.path} has no snapshot {number}. Nothing changed.")
+
+    def _rows(self, query: str, *values: Any) -> list[Any]:
+        with self._database.transaction() as db:
+            return db.execute(query, values).fetchall()
+
+
+def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int | None:
+    if db.execute("SELECT 1 FROM snapshots WHERE key = ?", (snapshot.key,)).fetchone():
+        return None
+    profile = json.dumps(asdict(snapshot.profile), sort_keys=True)
+    db.execute("INSERT OR IGNORE INTO sessions (key, name) VALUES (?, ?)", snapshot.session)
+    db.execute("INSERT OR IGNORE INTO profiles (json) VALUES (?)", (profile,))
+    number = db.execute(
+        """INSERT INTO snapshots VALUES (NULL, ?, ?, (SELECT id FROM sessions WHERE key = ?), ?,
+           (SELECT id FROM profiles WHERE json = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (
+            snapshot.key,
+            snapshot.label,
+            snapshot.session.key,
+            snapshot.time,
+            profile,
+            snapshot.vector.astype(FLOAT).tobytes(),
+            None if snapshot.ranges is None else snapshot.ranges.astype(FLOAT).tobytes(),
+            snapshot.door,
+            *(snapshot.pose or (None, None, None)),
+            snapshot.source,
+            snapshot.pending,
+            snapshot.deleted,
+        ),
+    ).lastrowid
+    db.execute("INSERT INTO pictures VALUES (?, ?)", (number, picture))
+    return number
+
+
+def _profile(text: str) -> Profile:
+    values = json.loads(text)
+    return Profile(**{**values, "layout": Layout(**values["layout"])})
+
+
+def _snapshot(row: Any, sessions: dict[int, Session], profiles: dict[int, Profile]) -> Snapshot:
+    number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source, *flags = (
+        row
+    )
+    layout = profiles[profile].layout
+    if (len(vector), len(ranges or b"")) != (4 * layout.width, 4 * layout.beams):
+        raise ValueError(f"snapshot {number} does not have the size of its profile")
+    return Snapshot(
+        key,
+        label,
+        sessions[session],
+        time,
+        profiles[profile],
+        np.frombuffer(vector, FLOAT),
+        np.frombuffer(ranges, FLOAT) if ranges else None,
+        door,
+        None if x is None else (x, y, yaw),
+        source,
+        pending=bool(flags[0]),
+        deleted=bool(flags[1]),
+        id=number,
+    )
