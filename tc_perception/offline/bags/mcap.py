@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from rosbags.rosbag2.storage_mcap import ChunkInfo, McapReader, Schema, decompress
-from rosbags.typesys.msg import normalize_msgtype
 
 from tc_perception.offline.bags.part import (
     MAX_RECORD_BYTES,
@@ -56,8 +55,10 @@ class _Schemas(dict[int, Schema]):
     """Stands in for the reader's schemas, so that one in a foreign language is no obstacle."""
 
     def __setitem__(self, key: int, schema: Schema) -> None:
+        if schema.encoding.startswith("ros") and schema.name.count("/") == 1:
+            schema = schema._replace(name=schema.name.replace("/", "/msg/"))
         if schema.encoding == "ros1msg":
-            schema = schema._replace(name=normalize_msgtype(schema.name), encoding="ros2msg")
+            schema = schema._replace(encoding="ros2msg")  # One parser reads both.
         elif schema.encoding not in ("ros2msg", "ros2idl", "omgidl"):
             schema = schema._replace(encoding="", data="")
         super().__setitem__(key, schema)
