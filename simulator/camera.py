@@ -12,7 +12,7 @@ TILT = math.radians(10)
 VERTICAL_FOV = math.radians(50)
 HALF_FOV = math.atan(math.tan(VERTICAL_FOV / 2) * 4 / 3)  # Horizontal, for a 4:3 frame.
 
-TARGET_LEVEL = 118.0
+TARGET_LEVEL = 135.0
 CORRECTION = 0.7  # The share of an exposure error, in stops, that the camera takes out.
 SETTLING_TIME = 0.6
 EXPOSURE_ERROR = 0.08

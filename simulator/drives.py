@@ -21,12 +21,12 @@ from simulator.snapshots import (
     start_episode,
     with_person,
 )
-from tc_perception.layout import CLOSED, NO_DOOR
+from tc_perception.layout import CLOSED, NO_DOOR, OPEN
 
 SPEED = 0.5
 RATE = 10.0
 LONGEST_APPROACH = 4.2
-SHORTEST_APPROACH = 0.3
+SHORTEST_APPROACH = 0.4
 OFF_AXIS = math.radians(10)
 STANDING, CROSSING = "standing", "crossing"
 
@@ -65,27 +65,47 @@ def _plain_wall(rng: np.random.Generator) -> Pose:
         spot = corner.moved(rng.uniform(0.8, length - 0.8), plan.WALL_SKIN, -math.pi / 2)
         far = spot.moved(-LONGEST_APPROACH)
         views = (far.moved(0, turn=turn) for turn in (-OFF_AXIS, OFF_AXIS))
-        if line_clearance(far, spot.moved(-0.7)) > 0.5 and not any(map(sees_doorway, views)):
+        clear = fits(far) and line_clearance(far, spot.moved(-0.7)) > 0.5
+        if clear and not any(map(sees_doorway, views)):
             return spot
 
 
+def _crossing(
+    target: Pose, door: plan.Door | None, state: str, rng: np.random.Generator
+) -> list[Pose]:
+    """Three waypoints, across the front of the target or out through an open door."""
+    from_back = door is not None and target != door.centre
+    middle = target.moved(-0.65 if from_back else -rng.uniform(0.35, 0.55))
+
+    def aside(sign: int) -> Pose:
+        ends = [middle.moved(0, sign * reach) for reach in (2.0, 1.5, 0.9, 0.5)]
+        return next((end for end in ends if line_clearance(middle, end) > 0.2), ends[-1])
+
+    if door and state == OPEN and (from_back or rng.random() < 0.5):
+        latch_side = door.hinge if from_back else -door.hinge
+        waypoints = [target.moved(2.0), middle, aside(latch_side)]
+    else:
+        waypoints = [aside(1), middle, aside(-1)]
+    return waypoints[:: rng.choice((1, -1))]
+
+
 def _walk(
-    action: str, target: Pose, duration: float, rng: np.random.Generator
+    waypoints: list[Pose], duration: float, rng: np.random.Generator
 ) -> Callable[[float], Pose]:
-    """A person's pose by time: standing in the doorway, or pacing across the front of it."""
-    if action == STANDING:
-        spot = in_doorway(target, rng)
-        return lambda time: spot.moved(0.03 * math.sin(time), turn=0.2 * math.sin(0.7 * time))
-    if action != CROSSING:
-        raise ValueError(f"A person cannot be {action!r}. Choose {STANDING} or {CROSSING}.")
-    middle = target.moved(-rng.uniform(0.35, 0.55), turn=rng.choice((1, -1)) * math.pi / 2)
+    """A walker's pose by time. The middle waypoint is reached at some moment of the drive."""
+    first, middle, last = waypoints
     moment, pace = rng.uniform(0.2, 0.8) * duration, rng.uniform(0.6, 1.3)
-    reach = max(r for r in (0.2, 0.5, 0.9, 1.5, 2.0) if r == 0.2 or _has_room(middle, r))
-    return lambda time: middle.moved(float(np.clip((time - moment) * pace, -reach, reach)))
+
+    def pose_at(time: float) -> Pose:
+        end, turn = (first, math.pi) if time < moment else (last, 0.0)
+        outward = middle.moved(0, turn=middle.bearing(end))
+        return outward.moved(min(abs(time - moment) * pace, middle.distance(end)), turn=turn)
+
+    return pose_at
 
 
-def _has_room(middle: Pose, reach: float) -> bool:
-    return line_clearance(middle.moved(-reach), middle.moved(reach)) > 0.2
+def _stand(spot: Pose) -> Callable[[float], Pose]:
+    return lambda time: spot.moved(0.03 * math.sin(time), turn=0.2 * math.sin(0.7 * time))
 
 
 def approach(
@@ -107,19 +127,24 @@ def approach(
     """
     if not SHORTEST_APPROACH <= stop <= start <= LONGEST_APPROACH:
         raise ValueError(f"Keep {SHORTEST_APPROACH} <= stop <= start <= {LONGEST_APPROACH} metres.")
+    if person not in (None, STANDING, CROSSING):
+        raise ValueError(f"A person cannot be {person!r}. Choose {STANDING} or {CROSSING}.")
     rng = start_episode(office, "approach", door, state, light, seed, side, person)
     scene = random_scene(rng, light, **({door: state} if door else {}))
     while True:
         target = DOORS[door].facing(side or int(rng.choice((1, -1)))) if door else _plain_wall(rng)
         path = approach_path(target, rng, start, stop)
-        if fits(path[0]) and line_clearance(path[0], path[-1]) > ROBOT_RADIUS:
+        if line_clearance(path[0], path[-1]) > ROBOT_RADIUS:
             break
     walker = str(rng.choice(list(plan.PEOPLE)))
-    walk = _walk(person, target, len(path) / RATE, rng) if person else None
+    walk = _stand(in_doorway(target, rng))
+    if person == CROSSING:
+        waypoints = _crossing(target, DOORS[door] if door else None, state, rng)
+        walk = _walk(waypoints, len(path) / RATE, rng)
     truth = label_of(state) if door else NO_DOOR
     office.set_scene(scene)
     for index, pose in enumerate(path):
         time = index / RATE
-        if walk:
+        if person:
             office.set_scene(with_person(scene, walker, walk(time)))
         yield Frame(time, pose, *office.observe(pose, 1 / RATE), pose.distance(target), truth, door)

@@ -195,7 +195,7 @@ def _add_furniture(world: mujoco.MjsBody, item: plan.Furniture) -> None:
 
 def _add_person(body: mujoco.MjsBody, clothes: plan.Clothes) -> None:
     """Legs in mid-stride, arms, torso, head and hair, facing along x."""
-    parts = [
+    parts: list[tuple[str, Sequence[float], Sequence[float], Colour]] = [
         ("ellipsoid", (0, 0, 1.16), (0.14, 0.21, 0.38), clothes.top),
         ("ellipsoid", (0, 0, 1.38), (0.11, 0.25, 0.11), clothes.top),
         ("ellipsoid", (0.01, 0, 1.62), (0.095, 0.085, 0.12), clothes.skin),

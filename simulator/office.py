@@ -89,8 +89,7 @@ class Office:
             self._place(name, Pose(*scene.people.get(name, OFF_STAGE)))
         self._place("bin", OFF_STAGE if scene.bin is None else Pose(*scene.bin, 0.0))
         mujoco.mj_kinematics(self._model, self._data)
-        self._rooms = room_indices(self._data.geom_xpos)
-        self._model.geom_rgba[:, :3] = self._colours * self._light.rooms[self._rooms]
+        self._model.geom_rgba[:, :3] = self._colours * self._light.rooms[self._lit_by()]
 
     def observe(self, pose: Pose, dt: float | None = None) -> Observation:
         return Observation(self.picture(pose, dt), self.sonar(pose))
@@ -116,6 +115,15 @@ class Office:
         index = self._model.body(body).mocapid[0]
         self._data.mocap_pos[index] = pose.x, pose.y, 0.0
         self._data.mocap_quat[index] = yaw_quaternion(pose.yaw)
+
+    def _lit_by(self) -> np.ndarray:
+        """The room that lights each shape. The faces of a leaf that is ajar keep to their own."""
+        places = self._data.geom_xpos.copy()
+        for name, door in plan.DOORS.items():
+            if self.scene.doors.get(name, WIDE_OPEN) < WIDE_OPEN / 2:
+                for geom in np.flatnonzero(self._model.geom_bodyid == self._model.body(name).id):
+                    places[geom, :2] = door.leaf(0.0).moved(*self._model.geom_pos[geom, :2])[:2]
+        return room_indices(places)
 
     def _in_view(self, pose: Pose) -> np.ndarray:
         """Which shapes may show. MuJoCo would draw them all, and a software renderer pays."""

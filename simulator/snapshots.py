@@ -102,7 +102,7 @@ def view_without_door(
 ) -> Pose:
     """A pose in one of the rooms with no doorway in view and some room ahead."""
     while True:
-        pose = random_pose(rng, rooms[rng.integers(len(rooms))])
+        pose = random_pose(rng, str(rng.choice(rooms)))
         if fits(pose) and line_clearance(pose, pose.moved(0.8)) and not sees_doorway(pose, within):
             return pose
 
