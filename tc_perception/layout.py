@@ -11,6 +11,8 @@ CLOSED = "closed"
 NO_DOOR = "no_door"
 UNKNOWN = "unknown"
 DOOR_TASK = "door"
+# The class of each label in the task `door`. A leaf that is ajar bars the way.
+DOOR_LABELS = {OPEN: OPEN, CLOSED: CLOSED, "ajar": CLOSED, NO_DOOR: NO_DOOR}
 
 GRID = 10
 ORIENTATIONS = 6

@@ -99,7 +99,7 @@ class SensorSettings(Settings):
         within=(1, MAX_BEAMS),
     )
     reading_period: float = setting(0.1, "Seconds between readings.", within=(0.05, 0.5))
-    max_delay: float = setting(
+    max_lateness: float = setting(
         0.5, "A frame this many seconds later than its fellows is dropped.", within=(0.05, 60)
     )
     frozen_after: float = setting(
@@ -231,6 +231,15 @@ class TrainSettings(Settings):
         "knn: KNN under a cluster-selected metric. paper: Thrun and O'Sullivan's exact method. "
         "ella: ELLA's linear models.",
         choices=("knn", "paper", "ella"),
+        live=True,
+    )
+    camera_only: bool = setting(
+        False, "Leave the sonar out, so that snapshots with and without it can mix.", live=True
+    )
+    profile: int = setting(
+        0,
+        "Use only this sensor profile, as `inspect` numbers them. 0 means all.",
+        within=(0, 10000),
         live=True,
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 from tc_perception.fault import Fault
 from tc_perception.settings import SensorSettings
 
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 SILENT_AFTER = 1.5
 # Frames that stay late for this long have a new delay: a paused bag, or a clock that was set.
 NEW_DELAY_AFTER = 1.0
@@ -111,7 +112,7 @@ class Camera:
         return stamp <= self._first_stamp or 0 < stray < stamp
 
     def _is_late(self, extra_delay: float, time: float) -> bool:
-        if extra_delay <= self._settings.max_delay:
+        if extra_delay <= self._settings.max_lateness:
             return False
         if self._late_since is None:
             self._late_since = time

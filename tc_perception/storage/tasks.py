@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tc_perception.errors import SettingsError
-from tc_perception.layout import CLOSED, DOOR_TASK, NO_DOOR, OPEN
+from tc_perception.layout import DOOR_LABELS, DOOR_TASK, NO_DOOR
 from tc_perception.storage.snapshot import Snapshot, clean_label
 from tc_perception.yaml_file import read_section
 
@@ -44,7 +44,7 @@ class Task:
         return np.array(rows, int), np.array([self.classes[snapshots[r].label] for r in rows], str)
 
 
-DOOR = Task(DOOR_TASK, {OPEN: OPEN, CLOSED: CLOSED, "ajar": CLOSED, NO_DOOR: NO_DOOR})
+DOOR = Task(DOOR_TASK, DOOR_LABELS)
 
 
 def load_tasks(path: str | Path) -> dict[str, Task]:

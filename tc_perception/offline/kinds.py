@@ -1,0 +1,29 @@
+"""What a path holds, judged by its contents."""
+
+from pathlib import Path
+
+from tc_perception.errors import StorageError
+from tc_perception.storage.database import APPLICATION_ID
+
+BAG_SUFFIXES = (".db3", ".mcap", ".bag", ".zstd", ".yaml")
+
+
+def kind_of(path: Path) -> str:
+    """`bag`, `data`, `model`, or a `folder` of images."""
+    try:
+        if path.is_dir():
+            bags = any(p.suffix.lower() in BAG_SUFFIXES[:-1] for p in path.iterdir())
+            images = any(p.is_dir() for p in path.iterdir())
+            is_bag = (path / "metadata.yaml").exists() or (bags and not images)
+            return "bag" if is_bag else "folder"
+        with path.open("rb") as file:
+            head = file.read(72)
+    except OSError as error:
+        raise StorageError(f"Cannot read {path}: {error.strerror}.") from error
+    if head.startswith(b"SQLite format 3"):
+        return "data" if head[68:] == APPLICATION_ID.to_bytes(4, "big") else "bag"
+    if head.startswith(b"PK"):
+        return "model"
+    if path.suffix.lower() in BAG_SUFFIXES or head.startswith((b"\x89MCAP", b"#ROSBAG")):
+        return "bag"
+    raise StorageError(f"{path} is not a bag, a data file or a model, or its start is damaged.")
