@@ -136,7 +136,8 @@ class Bayer(Frame):
 
     def grid(self) -> np.ndarray:
         height, width, depth = self.pixels.shape
-        if min(height, width) < 2 * MIN_SAMPLES or height % 2 or width % 2:
+        # Red and blue lie half a pixel from the middle of their tile, so more tiles are needed.
+        if min(height, width) < 4 * MIN_SAMPLES or height % 2 or width % 2:
             return cell_means(self.rgb())
         tiles = self.pixels.reshape(height, width // 2, 2 * depth)
         means = np.concatenate([cell_means(tiles[0::2]), cell_means(tiles[1::2])], axis=2)

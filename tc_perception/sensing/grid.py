@@ -32,7 +32,8 @@ def cell_means(pixels: np.ndarray, extent: tuple[float, float] | None = None) ->
         above_edge = rows[straddlers] * shares
         sums += above_edge[1:]
         sums -= above_edge[:-1]
-    means = _column_weights(width, wide, tall) @ sums.reshape(GRID, width, channels)
+    means = _column_means(sums.reshape(GRID, width, channels), wide)
+    means /= 255 * tall / GRID
     return np.minimum(means, 1.0, out=means)
 
 
@@ -59,9 +60,11 @@ def _bands(height: float) -> tuple[tuple[slice, ...], np.ndarray, np.ndarray | N
     return spans, np.minimum(whole, int(np.ceil(height)) - 1), shares if shares.any() else None
 
 
-@lru_cache(maxsize=16)
-def _column_weights(columns: int, width: float, height: float) -> np.ndarray:
-    """10 x `columns`: each column's overlap with each cell, over 255 times the cell's area."""
-    edges = np.arange(GRID + 1)[:, None] * width / GRID
-    overlap = np.diff(np.clip(edges - np.arange(columns), 0, 1), axis=0)
-    return (overlap * GRID * GRID / (255 * width * height)).astype(np.float32)
+def _column_means(bands: np.ndarray, width: float) -> np.ndarray:
+    """INTER_AREA is the exact area mean when it shrinks, and takes up to four channels."""
+    if width < GRID:
+        bands, width = bands.repeat(GRID, axis=1), width * GRID
+    if bands.shape[2] > 4:
+        return np.dstack([_column_means(plane[..., None], width) for plane in cv2.split(bands)])
+    means = cv2.resize(bands, None, fx=GRID / width, fy=1, interpolation=cv2.INTER_AREA)
+    return means.reshape(GRID, GRID, -1)

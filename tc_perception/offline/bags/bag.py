@@ -46,7 +46,7 @@ class Bag:
             for channel in part.channels.values():
                 counts[channel.topic, channel.type] += channel.count
         self.topics = [Topic(*key, count) for key, count in sorted(counts.items())]
-        filled = [p for p in self._parts if any(c.count for c in p.channels.values())]
+        filled = [part for part in self._parts if part.count]
         self.start = min((part.start for part in filled), default=0) / NANOSECONDS
         self.end = max((part.end for part in filled), default=0) / NANOSECONDS
 
@@ -108,6 +108,8 @@ class Bag:
         if not parts:
             raise refusals[0]
         self.notes += [f"A part was left out. {error}" for error in refusals]
+        if self.notes and not any(part.count for part in parts):
+            raise BagError(f"No message in {self.path} can be read. {' '.join(self.notes)}")
         formats = {channel.serialization for part in parts for channel in part.channels.values()}
         if formats and formats.isdisjoint(STANDARD_TYPES):
             raise BagError(

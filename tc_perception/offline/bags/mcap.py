@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import struct
 from collections.abc import Collection, Iterator
@@ -28,6 +29,7 @@ _MESSAGE = struct.Struct("<H4xQ8x")  # channel, log time
 _CHUNK = struct.Struct("<Q8xQII")  # first time, unpacked size, CRC, length of compression's name
 _FOOTER = struct.Struct("<9xQ12x8s")  # offset of the summary, magic
 _BLOCK_BYTES = 2**20
+_WINDOW_BYTES = 2**22
 _SMALL_MESSAGE_BYTES = 4096
 
 
@@ -64,6 +66,27 @@ class _Schemas(dict[int, Schema]):
         super().__setitem__(key, schema)
 
 
+class _Window:
+    """Maps a few megabytes of a file at a time, so a frame that nobody looks at is never read.
+
+    A map lasts as long as the messages that are views of it, which keeps memory flat.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._descriptor = file.fileno()
+        self._size = file.seek(0, os.SEEK_END)
+        self._offset, self._view = 0, memoryview(b"")
+
+    def view(self, offset: int, length: int) -> memoryview:
+        _check_length(length)
+        if not self._offset <= offset <= self._offset + len(self._view) - length:
+            start = offset - offset % mmap.ALLOCATIONGRANULARITY
+            size = min(offset + max(length, _WINDOW_BYTES), self._size) - start
+            mapped = mmap.mmap(self._descriptor, size, access=mmap.ACCESS_COPY, offset=start)
+            self._offset, self._view = start, memoryview(mapped).toreadonly()
+        return self._view[offset - self._offset :][:length]
+
+
 class McapPart(Part):
     def read_catalogue(self) -> None:
         with self.path.open("rb") as file:
@@ -92,8 +115,9 @@ class McapPart(Part):
     def records(self, ids: Collection[int]) -> Iterator[Record]:
         wanted = {key: self.channels[key] for key in ids}
         with self.path.open("rb") as file:
+            window = _Window(file)
             yield from merge(
-                (block.start, self._block_records(file, block, wanted))
+                (block.start, self._block_records(window, block, wanted))
                 for block in self._blocks
                 if not block.channels or not wanted.keys().isdisjoint(block.channels)
             )
@@ -136,13 +160,11 @@ class McapPart(Part):
         return reader
 
     def _block_records(
-        self, file: BinaryIO, block: _Block, wanted: dict[int, Channel]
+        self, window: _Window, block: _Block, wanted: dict[int, Channel]
     ) -> Iterator[Record]:
         records: list[Record] = []
         try:
-            _check_length(block.length)
-            file.seek(block.offset)
-            _collect(memoryview(file.read(block.length)), wanted, records)
+            _collect(window.view(block.offset, block.length), wanted, records)
         except Exception as error:  # Each decompressor has errors of its own.
             self.note_damage(f"has a damaged chunk, which was skipped ({str(error).rstrip('.')})")
         records.sort(key=itemgetter(0))

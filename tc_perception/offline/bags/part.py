@@ -42,6 +42,10 @@ class Part(ABC):
         self.start = self.end = 0
         self.read_catalogue()
 
+    @property
+    def count(self) -> int:
+        return sum(channel.count for channel in self.channels.values())
+
     @abstractmethod
     def read_catalogue(self) -> None:
         """Set `channels`, and the times of the first and last message."""

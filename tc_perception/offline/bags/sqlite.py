@@ -17,6 +17,8 @@ from tc_perception.offline.bags.part import Channel, Part, Record, quoted
 
 MAGIC = b"SQLite format 3\0"
 
+_DAMAGE = (apsw.CorruptError, apsw.IOError)  # The second is half a page at the end of the file.
+
 
 class SqlitePart(Part):
     _readable_rows: int | None = None
@@ -24,11 +26,11 @@ class SqlitePart(Part):
     def read_catalogue(self) -> None:
         if self.path != self.source:
             # In our own copy, let SQLite replay the journal that the recorder left behind.
-            with suppress(apsw.CorruptError), closing(apsw.Connection(str(self.path))) as database:
+            with suppress(*_DAMAGE), closing(apsw.Connection(str(self.path))) as database:
                 database.execute("PRAGMA journal_mode = DELETE").fetchall()
         try:
             self._read_tables()
-        except apsw.CorruptError:
+        except _DAMAGE:
             self._readable_rows = self._count_readable_rows()
             self._read_tables()
             self.note_damage("is cut short or damaged, and is read as far as it goes")
@@ -61,7 +63,7 @@ class SqlitePart(Part):
 
     def _count_readable_rows(self) -> int:
         count = 0
-        with closing(self._connect(damaged=True)) as database, suppress(apsw.CorruptError):
+        with closing(self._connect(damaged=True)) as database, suppress(*_DAMAGE):
             for _ in database.execute("SELECT data FROM messages NOT INDEXED"):
                 count += 1
         return count
@@ -86,8 +88,8 @@ class SqlitePart(Part):
                 times += [int(first), int(last)]
             self.start, self.end = min(times, default=0), max(times, default=0)
             self.channels = {
-                key: Channel(name, kind, serialization, definitions.get(kind, ""), counts[key])
-                for key, name, kind, serialization in query(
+                key: Channel(*map(str, (name, kind, form, definitions.get(kind, ""))), counts[key])
+                for key, name, kind, form in query(
                     "SELECT id, name, type, serialization_format FROM topics"
                 )
             }

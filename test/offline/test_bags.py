@@ -1,0 +1,313 @@
+"""Bags that rosbags writes, in every storage format, whole and damaged."""
+
+import os
+import shutil
+import sqlite3
+import struct
+import sys
+import tempfile
+import tracemalloc
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tc_perception.errors import BagError, MissingLibraryError
+from tc_perception.offline.bags import Bag, Topic
+from tc_perception.offline.bags.part import merge
+
+pytest.importorskip("rosbags", reason="reading bags is an optional extra")
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+
+IMAGE, RANGE = "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Range"
+SECOND = 10**9
+both_storages = pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+
+
+def write_bag(path, storage, seconds=range(1, 21), mode=None, store=Stores.ROS2_JAZZY, size=5000):
+    """Each second, an /image full of that number and, half a second on, a /sonar that reads it."""
+    ros1 = storage == "ROS1"
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else store)
+    types, serialise = store.types, store.serialize_ros1 if ros1 else store.serialize_cdr
+    if ros1:
+        writer = rosbag1.Writer(path)
+        if mode:
+            writer.set_compression(writer.CompressionFormat[mode])
+    else:
+        writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+        if mode:
+            writer.set_compression(rosbag2.CompressionMode[mode], rosbag2.CompressionFormat.ZSTD)
+    stamp = types["builtin_interfaces/msg/Time"](0, 0)
+    header = types["std_msgs/msg/Header"](*[0] * ros1, stamp, "base")
+    variance = [0.0] * ("variance" in types[RANGE].__annotations__)
+    with writer:
+        image = writer.add_connection("/image", IMAGE, typestore=store)
+        sonar = writer.add_connection("/sonar", RANGE, typestore=store)
+        for second in seconds:
+            frame = types[IMAGE](header, "jpeg", np.full(size, second % 256, np.uint8))
+            echo = types[RANGE](header, 0, 0.5, 0.1, 5.0, second, *variance)
+            writer.write(image, second * SECOND, serialise(frame, IMAGE))
+            writer.write(sonar, second * SECOND + SECOND // 2, serialise(echo, RANGE))
+    return path
+
+
+def storage_file(folder):
+    return next(file for file in folder.iterdir() if file.name != "metadata.yaml")
+
+
+def edit(folder, script):
+    with closing(sqlite3.connect(storage_file(folder))) as database:
+        database.executescript(script)
+
+
+def read(path):
+    """The times of the messages, each checked against its contents, and the notes."""
+    times = []
+    with Bag(path) as bag:
+        for topic, time, message in bag.messages(["/image", "/sonar"]):
+            if topic == "/image":
+                assert (message.data == time % 256).all()
+            else:
+                assert message.range == time - 0.5
+            times.append(time)
+        return times, " ".join(bag.notes)
+
+
+def times_of(seconds):
+    return [time for second in seconds for time in (second, second + 0.5)]
+
+
+ALL = times_of(range(1, 21))
+
+
+@pytest.mark.parametrize(
+    ("storage", "mode"),
+    [
+        *[(each, mode) for each in ("SQLITE3", "MCAP") for mode in (None, "FILE", "MESSAGE")],
+        ("MCAP", "STORAGE"),
+        *[("ROS1", mode) for mode in (None, "BZ2", "LZ4")],
+    ],
+)
+def test_every_format_by_every_kind_of_path_leaves_no_trace(tmp_path, monkeypatch, storage, mode):
+    path = write_bag(tmp_path / "walk.bag", storage, mode=mode)
+    path = path.rename(tmp_path / "Tür 100%25 #1?.bag")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    before = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")}
+    for each in [path, *(path.iterdir() if path.is_dir() else [tmp_path])]:
+        assert read(each) == (ALL, "")
+    with Bag(str(path)) as bag:
+        assert bag.topics == [Topic("/image", IMAGE, 20), Topic("/sonar", RANGE, 20)]
+        assert (bag.start, bag.end) == (1, 20.5)
+        assert [topic for topic, *_ in bag.messages(["/sonar"])] == ["/sonar"] * 20
+        assert list(bag.messages([])) == []
+    assert {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")} == before
+
+
+@both_storages
+def test_parts_without_metadata_merge_in_time_order_and_a_bad_one_is_noted(tmp_path, storage):
+    folder = tmp_path / "split"
+    folder.mkdir()
+    for number, seconds in [(10, range(15, 21)), (2, range(1, 15, 2)), (1, range(2, 15, 2))]:
+        file = storage_file(write_bag(tmp_path / f"walk_{number}", storage, seconds))
+        shutil.move(file, folder)
+    assert read(folder) == (ALL, "")
+    (folder / f"walk_11{file.suffix}").touch()
+    times, notes = read(folder)
+    assert times == ALL
+    assert f"walk_11{file.suffix} is empty" in notes
+
+
+@both_storages
+def test_messages_written_out_of_order_come_in_order(tmp_path, storage):
+    seconds = np.random.default_rng(0).permutation(np.arange(1, 21)).tolist()
+    assert read(write_bag(tmp_path / "bag", storage, seconds, size=300_000)) == (ALL, "")
+
+
+@given(st.lists(st.lists(st.integers(0, 20), min_size=1).map(sorted)).map(sorted))
+def test_merge_sorts(runs):
+    merged = merge((run[0], ((time,) for time in run)) for run in runs)
+    assert [time for (time,) in merged] == sorted(time for run in runs for time in run)
+
+
+@pytest.mark.parametrize("store", [Stores.ROS2_HUMBLE, Stores.ROS2_JAZZY])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "DROP TABLE message_definitions; DROP TABLE schema",
+        "UPDATE message_definitions SET encoding = 'unknown', encoded_message_definition = '{'",
+    ],
+)
+def test_either_range_layout_without_a_usable_definition(tmp_path, store, script):
+    path = write_bag(tmp_path / "bag", "SQLITE3", store=store)
+    edit(path, script)
+    assert read(path) == (ALL, "")
+
+
+def test_an_unreadable_topic_matters_only_when_it_is_asked_for(tmp_path):
+    path = write_bag(tmp_path / "bag", "SQLITE3")
+    edit(
+        path,
+        "INSERT INTO topics VALUES (8, '/own', 'my/msg/Own', 'cdr', '{{', ''),"
+        "(9, '/json', 'Log', 'json', '', '')",
+    )
+    assert read(path) == (ALL, "")
+    for name, cause in [("/own", "definition"), ("/json", "'json'"), ("/nil", "no topic /nil")]:
+        with Bag(path) as bag, pytest.raises(BagError, match=cause):
+            next(bag.messages([name]))
+
+
+def test_messages_that_cannot_be_deserialised_are_skipped_and_counted(tmp_path):
+    path = write_bag(tmp_path / "bag", "SQLITE3")
+    edit(path, "UPDATE messages SET data = substr(data, 1, 30) WHERE id IN (1, 3)")
+    times, notes = read(path)
+    assert times == [time for time in ALL if time not in (1, 2)]
+    assert notes == "Messages on /image that could not be deserialised, and were skipped: 2."
+
+
+@pytest.mark.parametrize(("storage", "repair"), [("SQLITE3", ".recover"), ("MCAP", "mcap recover")])
+@pytest.mark.parametrize("zeros", [False, True])
+def test_a_power_loss_leaves_the_first_messages_and_the_repair(tmp_path, storage, repair, zeros):
+    file = storage_file(write_bag(tmp_path / "bag", storage, size=300_000))
+    size = file.stat().st_size
+    os.truncate(file, size * 7 // 10)
+    if zeros:
+        os.truncate(file, size)
+    times, notes = read(file)
+    assert 20 <= len(times) < 30
+    assert times == ALL[: len(times)]
+    assert repair in notes
+
+
+@both_storages
+def test_a_file_cut_before_its_first_message_is_refused_with_the_repair(tmp_path, storage):
+    file = storage_file(write_bag(tmp_path / "bag", storage))
+    os.truncate(file, 4096)
+    with pytest.raises(BagError, match=r"cut short.*recover"):
+        Bag(file)
+
+
+def test_a_compressed_file_that_is_cut_short(tmp_path):
+    file = storage_file(write_bag(tmp_path / "bag", "MCAP", mode="FILE", size=300_000))
+    os.truncate(file, file.stat().st_size * 7 // 10)
+    times, notes = read(file)
+    assert times == ALL[: max(1, len(times))]
+    assert "cut short" in notes
+
+
+def test_messages_still_in_the_write_ahead_log_are_read(tmp_path):
+    path = write_bag(tmp_path / "bag", "SQLITE3")
+    edit(path, "CREATE TABLE late AS SELECT * FROM messages; DELETE FROM messages")
+    with closing(sqlite3.connect(storage_file(path))) as recorder:
+        recorder.executescript("PRAGMA journal_mode = WAL; INSERT INTO messages SELECT * FROM late")
+        crashed = shutil.copytree(path, tmp_path / "crashed")
+    before = {file: file.read_bytes() for file in crashed.iterdir()}
+    times, notes = read(crashed)
+    assert times == ALL
+    assert "was not closed" in notes
+    assert {file: file.read_bytes() for file in crashed.iterdir()} == before
+
+
+def test_an_mcap_without_chunks_or_index_and_with_a_foreign_topic(tmp_path):
+    def record(opcode, layout, numbers, *texts, tail=b""):
+        body = struct.pack(layout, *numbers)
+        body += b"".join(struct.pack("<I", len(text)) + text for text in texts) + tail
+        return struct.pack("<BQ", opcode, len(body)) + body
+
+    magic = b"\x89MCAP0\r\n"
+    records = [
+        record(1, "", [], b"", b""),
+        record(3, "<H", [1], b"std_msgs/msg/UInt8", b"ros2msg", b"uint8 data"),
+        record(3, "<H", [2], b"foxglove.Log", b"jsonschema", b"{}"),
+        record(4, "<HH", [1, 1], b"/number", b"cdr", b""),
+        record(4, "<HH", [2, 2], b"/log", b"json", b""),
+        *[
+            record(5, "<HIQQ", [1, 0, n * SECOND, 0], tail=bytes([0, 1, 0, 0, n]))
+            for n in (2, 1, 3)
+        ],
+        record(15, "<I", [0]),
+        record(2, "<QQI", [0, 0, 0]),
+    ]
+    (tmp_path / "loose.mcap").write_bytes(magic + b"".join(records) + magic)
+    with Bag(tmp_path / "loose.mcap") as bag:
+        assert [(time, m.data) for _, time, m in bag.messages(["/number"])] == [
+            (1, 1),
+            (2, 2),
+            (3, 3),
+        ]
+        assert [topic.count for topic in bag.topics] == [0, 3]
+        assert bag.notes == []
+
+
+def test_a_ros1_bag_that_is_cut_short_gives_the_repair(tmp_path):
+    path = write_bag(tmp_path / "my walk.bag", "ROS1")
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.raises(BagError, match=r"cut short.*rosbag reindex '.*my walk\.bag'"):
+        Bag(path)
+
+
+@pytest.mark.parametrize("text", ["", "a: [", "[" * 10**6, "\0"], ids=len)
+def test_damaged_metadata_is_noted_and_ignored(tmp_path, text):
+    path = write_bag(tmp_path / "bag", "MCAP")
+    (path / "metadata.yaml").write_text(text)
+    times, notes = read(path)
+    assert times == ALL
+    assert "ros2 bag reindex" in notes
+
+
+def test_what_is_not_a_bag_is_refused_with_the_cause(tmp_path):
+    def refused(path, cause):
+        with pytest.raises(BagError, match=cause):
+            Bag(path)
+
+    refused(tmp_path / "nothing", "no bag at")
+    refused(tmp_path, "not a bag: it has no")
+    storage_file(write_bag(tmp_path / "walk", "MCAP")).unlink()
+    refused(tmp_path / "walk", "lacks .*walk.mcap")
+    refused(tmp_path, "holds some. Name one: .*walk")
+    (tmp_path / "text.bag").write_text("hello")
+    refused(tmp_path / "text.bag", "neither MCAP")
+    with closing(sqlite3.connect(tmp_path / "other.db3")) as database:
+        database.execute("CREATE TABLE snapshots (id)")
+    refused(tmp_path / "other.db3", "not a ROS 2 bag")
+    refused(tmp_path, "several bags")
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP", "ROS1"])
+def test_random_damage_gives_messages_or_a_bag_error(tmp_path, storage):
+    path = write_bag(tmp_path / "walk.bag", storage, size=50)
+    file = storage_file(path) if path.is_dir() else path
+    sound, rng, opened = np.fromfile(file, np.uint8), np.random.default_rng(0), 0
+    for _ in range(150):
+        data = sound.copy()
+        data[rng.choice(np.flatnonzero(sound), 3)] = rng.integers(256, size=3)
+        file.write_bytes(data[: rng.choice([len(data), rng.integers(len(data))])])
+        try:
+            with Bag(file) as bag:
+                assert len(list(bag.messages(topic.name for topic in bag.topics))) <= len(ALL)
+            opened += 1
+        except BagError:
+            pass
+    assert opened > 10
+
+
+@pytest.mark.parametrize(("storage", "mode"), [("SQLITE3", None), ("MCAP", "STORAGE")])
+def test_memory_does_not_grow_with_the_bag(tmp_path, storage, mode):
+    peaks = []
+    for count in (20, 200):
+        path = write_bag(tmp_path / str(count), storage, range(1, count), mode, size=200_000)
+        tracemalloc.start()
+        read(path)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 2 * 10**6
+
+
+def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch):
+    path = write_bag(tmp_path / "bag", "MCAP")
+    monkeypatch.delitem(sys.modules, "tc_perception.offline.bags.decoding", raising=False)
+    monkeypatch.setitem(sys.modules, "rosbags.typesys", None)
+    with pytest.raises(MissingLibraryError, match="pip install rosbags"):
+        Bag(path)
