@@ -35,6 +35,14 @@ def setting(
     return field(default=default, metadata=rules)
 
 
+def allowed(spec: Field[Any]) -> str:
+    """A setting's limits in words, or ""."""
+    if within := spec.metadata["within"]:
+        return f"{within[0]:g} to {within[1]:g}"
+    choices = ", ".join(filter(None, spec.metadata["choices"]))
+    return choices and f"one of {choices}"
+
+
 def checked(spec: Field[Any], value: Any) -> Any:
     """`value` as the setting's own type, or a SettingsError that says what is allowed."""
     kind, within, choices = type(spec.default), spec.metadata["within"], spec.metadata["choices"]
@@ -49,11 +57,8 @@ def checked(spec: Field[Any], value: Any) -> Any:
             tuple: "a list of names",
         }[kind]
         raise SettingsError(f"{spec.name} must be {wanted}, not {value!r}.")
-    if within and not within[0] <= value <= within[1]:
-        raise SettingsError(f"{spec.name} must be {within[0]:g} to {within[1]:g}, not {value}.")
-    if choices and value not in choices:
-        allowed = ", ".join(filter(None, choices))
-        raise SettingsError(f"{spec.name} must be one of {allowed}, not {value!r}.")
+    if (within and not within[0] <= value <= within[1]) or (choices and value not in choices):
+        raise SettingsError(f"{spec.name} must be {allowed(spec)}, not {value!r}.")
     return value
 
 

@@ -31,6 +31,10 @@ class Dataset:
     reach: float = 0.0
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def labels(self) -> list[str]:
+        return sorted({snapshot.label for snapshot in self.snapshots})
+
     def take(self, rows: np.ndarray) -> Dataset:
         snapshots = [self.snapshots[row] for row in rows]
         return replace(self, snapshots=snapshots, X=self.X[rows], grids=self.grids[rows])

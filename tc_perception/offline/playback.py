@@ -84,6 +84,4 @@ class Playback(Generic[Result]):
 
     def _note_faults(self, time: float) -> None:
         for fault in self._flow.faults(time):
-            # A pose or a map that is merely a moment behind the first frame is no fault.
-            if fault.code != "silent" or time - self._bag.start > 1:
-                self.faults.setdefault((fault.part, fault.code), (time - self._bag.start, fault))
+            self.faults.setdefault((fault.part, fault.code), (time - self._bag.start, fault))

@@ -101,6 +101,19 @@ def replay_many(
     return results
 
 
+def combine(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Many bags' results under `bags`, with their totals, and every alert with its bag."""
+    done = [result for result in results if "error" not in result]
+    return {
+        "frames": sum(result["frames"] for result in done),
+        "readings": sum(result["readings"] for result in done),
+        "alerts": [
+            {**alert, "bag": result["bag"]} for result in done for alert in result["alerts"]
+        ],
+        "bags": list(results),
+    }
+
+
 def _replay_or_explain(
     bag: str | Path, model: str | Path, options: ReplayOptions | None, truth: str | Path | None
 ) -> dict[str, Any]:

@@ -24,6 +24,8 @@ class Recording(Protocol):
     """A bag, or a few seconds of a live graph."""
 
     topics: list[Topic]
+    start: float
+    end: float
 
     def messages(self, names: list[str]) -> Iterator[tuple[str, float, Any]]: ...
 

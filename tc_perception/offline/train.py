@@ -69,7 +69,7 @@ def train(
 
 def task_of(dataset: Dataset, settings: TrainSettings) -> Task:
     defined = load_tasks(settings.tasks) if settings.tasks else {}
-    return target_task(settings.task, defined, dataset.snapshots)
+    return target_task(settings.task, defined, dataset.labels)
 
 
 def fit_model(
@@ -82,7 +82,7 @@ def fit_model(
 ) -> Model:
     """A model from `dataset` alone: its support tasks come from nowhere else."""
     defined = load_tasks(settings.tasks) if settings.tasks else {}
-    target = target_task(settings.task, defined, dataset.snapshots)
+    target = target_task(settings.task, defined, dataset.labels)
     rows, y = target.select(dataset.snapshots)
     _check_classes(target, set(y), dataset)
     support = {t.name: dataset.arrays(t) for t in support_tasks(target, defined, dataset.snapshots)}
@@ -149,10 +149,9 @@ def _check_classes(target: Task, present: set[str], dataset: Dataset) -> None:
     if len(present) > 1 and needed <= present:
         return
     missing = sorted((needed or set(target.classes.values())) - present)
-    labels = sorted({snapshot.label for snapshot in dataset.snapshots})
     raise LearningError(
         f"The task {target.name} has no snapshots of {' or '.join(missing) or 'a second label'}. "
-        f"The data has: {', '.join(labels)}. Collect more, or choose another task with --task."
+        f"The data has: {', '.join(dataset.labels)}. Collect more, or choose another task with --task."
     )
 
 
@@ -163,7 +162,7 @@ def _notes(experts: dict[str, Expert]) -> list[str]:
 
 
 def _left_out(target: Task, dataset: Dataset) -> list[str]:
-    others = sorted({snapshot.label for snapshot in dataset.snapshots} - set(target.classes))
+    others = [label for label in dataset.labels if label not in target.classes]
     return [f"These labels are not part of the task {target.name}: {', '.join(others)}."] * bool(
         others
     )

@@ -52,7 +52,7 @@ class Pipeline(Flow[Reading]):
         self.keepout = Keepout(keepout or KeepoutSettings())
         self.door_states: dict[str, str] = {}
         self.model: Model | None = None
-        self.misfit = ""
+        self.misfit = self.reason = ""
         self.sensors.use_sonar = False
         if model:
             self.set_model(model)
@@ -96,6 +96,10 @@ class Pipeline(Flow[Reading]):
         self.gate.restart()
         self.door_states.clear()
 
+    def interrupt(self) -> None:
+        super().interrupt()
+        self.gate.reset()
+
     def reset(self) -> None:
         self.clear()
         self.gate.reset()
@@ -117,12 +121,11 @@ class Pipeline(Flow[Reading]):
         vector = self._vector(observation)
         door, not_counted = self.locator.door_in_view() if self.locator else (None, "")
         name = door.name if door else ""
-        expert = self.model.expert(name)
-        verdict = expert.learner.assess(vector[None])
-        label = str(verdict.labels[0])
+        verdict = self.model.judge(vector, name)
         if ring and ring.too_many_dead:
             not_counted = "too many sonars are dead"
-        counted = UNKNOWN if not_counted else label
+        counted = UNKNOWN if not_counted else verdict.label
+        self.reason = not_counted or verdict.reason
         alert = self.gate.update(
             counted,
             observation.time,
@@ -135,12 +138,12 @@ class Pipeline(Flow[Reading]):
         return Reading(
             observation,
             counted,
-            guess=str(verdict.guesses[0]),
-            confidence=float(verdict.confidence[0]),
-            reason=not_counted or str(verdict.reasons[0]),
-            doubtful=label == UNKNOWN and not not_counted,
+            guess=verdict.guess,
+            confidence=verdict.confidence,
+            reason=self.reason,
+            doubtful=verdict.label == UNKNOWN and not not_counted,
             door=name,
-            example=int(expert.rows[verdict.nearest[0]]),
+            example=verdict.example,
             run=self.gate.count,
             alert=alert,
         )

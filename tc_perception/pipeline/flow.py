@@ -7,6 +7,7 @@ from tc_perception.doors.door_map import load_doors
 from tc_perception.doors.locator import Locator
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
+from tc_perception.sensing.camera import SILENT_AFTER
 from tc_perception.sensing.pairing import Observation, Sensors
 from tc_perception.settings import DoorSettings, SensorSettings
 
@@ -48,8 +49,15 @@ class Flow(ABC, Generic[Result]):
         if self.sensors.tick(time) and self.locator:
             self.locator.tracker.reset()
 
+    def interrupt(self) -> None:
+        """Time has stopped, so what was last seen may no longer be true."""
+        self.sensors.latest = None
+
     def faults(self, time: float) -> list[Fault]:
-        return self.sensors.faults(time) + (self.locator.faults() if self.locator else [])
+        navigation = self.locator.faults() if self.locator else []
+        # A pose or a map that is merely a moment behind the start is no fault.
+        settled = self.sensors.uptime(time) > SILENT_AFTER
+        return self.sensors.faults(time) + [f for f in navigation if settled or f.code != "silent"]
 
     def _observe(self, observation: Observation | None) -> Result | None:
         if observation is None:

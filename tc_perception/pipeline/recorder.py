@@ -69,6 +69,11 @@ class Recorder(Flow[Entry]):
         self.novelty.keep((label, self.door), grid)
         return entry
 
+    def door_in_view(self) -> str:
+        """The name that the operator gave or, failing that, the door map's."""
+        seen = self.locator.door_in_view()[0] if self.locator else None
+        return self.door or (seen.name if seen else "")
+
     def on_pose(self, message: Any, time: float) -> None:
         super().on_pose(message, time)
         if self.locator:
@@ -98,10 +103,6 @@ class Recorder(Flow[Entry]):
         return self._entry(observation, self.label)
 
     def _entry(self, observation: Observation, label: str, door: str = "") -> Entry:
-        door = door or self.door
-        if not door and self.locator and label != NO_DOOR:
-            seen, _ = self.locator.door_in_view()
-            door = seen.name if seen else ""
         return snapshot_of(
             observation,
             self._vectoriser,
@@ -109,7 +110,7 @@ class Recorder(Flow[Entry]):
             reach=self.sensors.reach,
             pose=self.locator.pose if self.locator else None,
             label=label,
-            door=door,
+            door="" if label == NO_DOOR else door or self.door_in_view(),
             time=self.epoch + observation.time,
         )
 

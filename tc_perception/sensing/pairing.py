@@ -40,6 +40,7 @@ class Sensors:
         self.camera = Camera(settings)
         self.ring = None if settings.sonar_type == "none" else Ring(settings)
         self.use_sonar = True
+        self.observations = 0
         self._on_rewind = on_rewind
         self._now = -math.inf
         self._forget(None)
@@ -102,8 +103,11 @@ class Sensors:
         self.camera.dropped["unreadable"] += 1
         self._unreadable = str(error), time
 
+    def uptime(self, time: float) -> float:
+        return 0.0 if self._started is None else time - self._started
+
     def faults(self, time: float) -> list[Fault]:
-        started = time if self._started is None else self._started
+        started = time - self.uptime(time)
         ring = self.ring_in_use
         error, error_time = self._unreadable
         camera = self.camera.fault(time, started)
@@ -128,6 +132,7 @@ class Sensors:
         ranges = ring.take_sweep(time) if ring else None
         if self.camera.is_frozen(frame, time):
             return None
+        self.observations += 1
         self.latest = Observation(frame, ranges, time, self.camera.clock)
         return self.latest
 

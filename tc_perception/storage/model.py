@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,16 @@ def learner_class(learner: str) -> Any:
 
         return ELLAClassifier
     return TCClassifier
+
+
+class Verdict(NamedTuple):
+    """`label` is the `guess` if confident, and else `unknown`, for `reason`."""
+
+    label: str
+    guess: str
+    confidence: float
+    reason: str
+    example: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +67,14 @@ class Model:
 
     def expert(self, door: str) -> Expert:
         return self.experts.get(door) or self.experts[POOLED]
+
+    def judge(self, vector: np.ndarray, door: str = "") -> Verdict:
+        """What the door's expert makes of one vector. `example` is the nearest row of `grids`."""
+        expert = self.expert(door)
+        said = expert.learner.assess(vector[None])
+        label, guess, reason = str(said.labels[0]), str(said.guesses[0]), str(said.reasons[0])
+        example = int(expert.rows[said.nearest[0]])
+        return Verdict(label, guess, float(said.confidence[0]), reason, example)
 
     def misfit(self, beams: int, reach: float = 0.0) -> str:
         """Why this model cannot work with a ring of `beams` (0: none) and `reach`, or ""."""

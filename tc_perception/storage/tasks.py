@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -31,6 +31,15 @@ class Task:
     classes: dict[str, str]
     door: str | None = None
     session: str | None = None
+
+    @property
+    def wanted_labels(self) -> list[str]:
+        """The labels to offer an operator: not those that are only another name for a class."""
+        return [
+            label
+            for label, name in self.classes.items()
+            if name == label or name not in self.classes
+        ]
 
     def select(self, snapshots: Sequence[Snapshot]) -> tuple[np.ndarray, np.ndarray]:
         """The positions of this task's snapshots, and their classes."""
@@ -60,7 +69,7 @@ def load_tasks(path: str | Path) -> dict[str, Task]:
     return tasks
 
 
-def target_task(name: str, defined: dict[str, Task], snapshots: Sequence[Snapshot]) -> Task:
+def target_task(name: str, defined: dict[str, Task], labels: Iterable[str]) -> Task:
     """The task to deploy. Without a task file, one that is not `door` has every label."""
     name = clean_label(name)
     if name in defined:
@@ -69,7 +78,7 @@ def target_task(name: str, defined: dict[str, Task], snapshots: Sequence[Snapsho
         return DOOR
     if defined:
         raise SettingsError(f"The task file has no task {name!r}. It has: {', '.join(defined)}.")
-    return Task(name, {snapshot.label: snapshot.label for snapshot in snapshots})
+    return Task(name, {label: label for label in labels})
 
 
 def door_tasks(target: Task, snapshots: Sequence[Snapshot]) -> list[Task]:

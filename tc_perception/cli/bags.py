@@ -1,0 +1,105 @@
+"""Commands for recordings and live sensors: replay and doctor."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tc_perception import settings
+from tc_perception.cli import summaries
+from tc_perception.cli.options import (
+    PATH,
+    json_option,
+    setting_options,
+    timing_options,
+    topic_options,
+    wishes_of,
+)
+from tc_perception.cli.output import emit, needing_ros, progress_bar
+
+LIMITS = ("max_false_alerts", "max_misses", "max_delay")
+
+
+@click.command()
+@click.argument("bags", nargs=-1, required=True, type=PATH, metavar="BAG...")
+@click.option("--model", required=True, type=PATH, metavar="MODEL", help="The model file.")
+@click.option(
+    "--truth",
+    multiple=True,
+    type=PATH,
+    metavar="CSV",
+    help="Ground truth: start, end, label. One for each bag.",
+)
+@click.option("--timeline", type=PATH, metavar="PICTURE", help="Draw a timeline, as PNG or SVG.")
+@click.option("--max-false-alerts", type=click.IntRange(0), help="Fail if a bag has more.")
+@click.option("--max-misses", type=click.IntRange(0), help="Fail if a bag has more.")
+@click.option("--max-delay", type=click.FloatRange(0), help="Fail if an alert takes more seconds.")
+@click.option(
+    "--jobs", type=click.IntRange(1), help="Bags to replay at once. [default: one a core]"
+)
+@topic_options
+@timing_options
+@setting_options(settings.GateSettings)
+@setting_options(settings.DoorSettings)
+@setting_options(settings.KeepoutSettings)
+@json_option
+def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **values: Any) -> None:
+    """Give the alerts that the live node would give for one bag or many. Needs no ROS."""
+    from tc_perception.offline import replay
+    from tc_perception.offline.scoring import exceeded
+
+    limits = [values[name] for name in LIMITS]
+    if len(truth) != len(bags) and (truth or limits != [None] * len(limits)):
+        raise click.ClickException("Give --truth once for each bag, in the same order.")
+    if values["timeline"] and bags[1:]:
+        raise click.ClickException("--timeline draws one bag at a time.")
+    groups = settings.GateSettings, settings.DoorSettings, settings.KeepoutSettings
+    chosen: list[Any] = [group.pick(values) for group in groups]
+    options = replay.ReplayOptions(wishes_of(values), *chosen)
+    with progress_bar() as progress:
+        if bags[1:]:
+            jobs = values["jobs"] or -1
+            results = replay.replay_many(
+                bags, model, options, truths=truth, jobs=jobs, progress=progress
+            )
+            result = replay.combine(results)
+        else:
+            only = truth[0] if truth else None
+            result = replay.replay(
+                bags[0], model, options, truth=only, timeline=values["timeline"], progress=progress
+            )
+            results = [result]
+    emit(result, summaries.replayed)
+    failures = [f"{one['bag']} was refused" for one in results if "error" in one]
+    for one in (one for one in results if "score" in one):
+        failures += [f"{one['bag']}: {text}" for text in exceeded(one["score"], *limits)]
+    if failures:
+        raise click.ClickException("; ".join(failures) + ".")
+
+
+@click.command()
+@click.argument("bag", required=False, type=PATH)
+@click.option("--seconds", default=3.0, type=click.FloatRange(0.5, 60), help="How long to listen.")
+@setting_options(settings.SensorSettings, "beams")
+@topic_options
+@json_option
+def doctor(bag: Path | None, seconds: float, **values: Any) -> None:
+    """Print the config that fits a bag or, without one, the live graph."""
+    from tc_perception.offline.bags import Bag
+    from tc_perception.offline.doctor import examine
+
+    if bag:
+        with Bag(bag) as recording:
+            result = examine(recording, wishes_of(values))
+            result["problems"] += recording.notes
+    else:
+        with needing_ros("Looking at a live graph"):
+            from tc_perception.nodes.client import GraphSample, connected
+
+        with connected() as node:
+            sample = GraphSample(node, seconds)
+        result = examine(sample, wishes_of(values), sample.best_effort)
+    emit(result, summaries.examined)
+
+
+COMMANDS = (replay, doctor)

@@ -1,0 +1,97 @@
+"""Commands for snapshots: collect, import, export and inspect."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tc_perception import settings
+from tc_perception.cli import summaries
+from tc_perception.cli.options import (
+    PATH,
+    data_option,
+    json_option,
+    setting_options,
+    timing_options,
+    topic_options,
+    wishes_of,
+)
+from tc_perception.cli.output import emit, needing_ros, progress_bar, say
+
+
+@click.command()
+@click.option("--namespace", default="", help="The collector's namespace.")
+@click.option(
+    "--labels", metavar="A,B,...", help="The labels for keys 1 to 9. [default: the task's]"
+)
+@json_option
+def collect(namespace: str, labels: str | None, as_json: bool) -> None:
+    """Take snapshots from the keyboard, through a running snapshot_collector."""
+    with needing_ros("collect"):
+        from tc_perception.cli.keyboard import run_keyboard
+        from tc_perception.nodes.client import CollectorClient, connected
+
+    with connected(namespace) as node:
+        status = run_keyboard(CollectorClient(node), labels.split(",") if labels else [])
+    emit(status, lambda done: say(f"{done['data']} has {sum(done['counts'].values())} snapshots."))
+
+
+@click.command("import")
+@click.argument("source", type=PATH)
+@data_option
+@click.option("--label", default="", help="One label for the whole source.")
+@click.option(
+    "--spans", type=PATH, metavar="CSV", help="A bag's labelled times: start, end, label."
+)
+@click.option("--door", default="", help="The name of the door in the source.")
+@click.option("--camera-only", is_flag=True, help="Leave a bag's sonar out.")
+@setting_options(settings.VectorSettings)
+@setting_options(settings.RecordSettings)
+@setting_options(settings.SensorSettings, "beams")
+@topic_options
+@timing_options
+@setting_options(settings.DoorSettings, "doors", "camera_yaw")
+@json_option
+def import_(source: Path, data: Path, **values: Any) -> None:
+    """Add snapshots from image folders, a bag or another data file.
+
+    Image folders have a subfolder for each label. A bag needs --label or --spans.
+    """
+    from tc_perception.offline.importing import ImportOptions, import_source
+
+    options = ImportOptions(
+        **{name: values[name] for name in ("label", "spans", "door", "camera_only")},
+        wishes=wishes_of(values),
+        vectors=settings.VectorSettings.pick(values),
+        record=settings.RecordSettings.pick(values),
+        doors=settings.DoorSettings.pick(values),
+    )
+    with progress_bar() as progress:
+        result = import_source(source, data, options, progress)
+    emit(result, summaries.imported)
+
+
+@click.command()
+@data_option
+@click.option("--out", required=True, type=PATH, metavar="FOLDER", help="A new or empty folder.")
+@json_option
+def export(data: Path, out: Path, as_json: bool) -> None:
+    """Write the snapshots as image folders and a CSV."""
+    from tc_perception.offline import folders
+
+    with progress_bar() as progress:
+        result = folders.export(data, out, progress)
+    emit(result, lambda done: say(f"Wrote {done['snapshots']} images and {done['table']}."))
+
+
+@click.command()
+@click.argument("path", type=PATH)
+@json_option
+def inspect(path: Path, as_json: bool) -> None:
+    """Describe a bag, a data file or a model."""
+    from tc_perception.offline.describe import describe
+
+    emit(describe(path), summaries.inspected)
+
+
+COMMANDS = (collect, import_, export, inspect)

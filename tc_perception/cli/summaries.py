@@ -1,0 +1,139 @@
+"""Results in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tc_perception.cli.output import counted, say, say_all, table
+
+Result = Mapping[str, Any]
+MAX_NOTES = 10
+
+
+def imported(result: Result) -> None:
+    say(f"Added {result['added']} snapshots.", bold=True)
+    if result["skipped"]:
+        say(f"Skipped: {counted(result['skipped'])}.")
+    say(f"The data file now has {result['snapshots']}: {counted(result['labels'])}.")
+    say_all("", result["notes"][:MAX_NOTES])
+    if more := len(result["notes"][MAX_NOTES:]):
+        say(f"... and {more} more notes; --json has them all.")
+
+
+def trained(result: Result) -> None:
+    say(f"Wrote {result['model']} in {result['seconds']:.1f} s.", bold=True)
+    model(result)
+
+
+def model(result: Result) -> None:
+    sonar = f"{result['beams']} sonar beams" if result["beams"] else "camera only"
+    say(
+        f"Task: {result['task']}, from {counted(result['labels'])} in {result['sessions']} session(s)."
+    )
+    say(f"Learner: {result['learner']}. Encoder: {result['encoder']}, {sonar}.")
+    if result["doors"]:
+        say(f"Doors that are tasks of their own: {', '.join(result['doors'])}.")
+    if result["support_tasks"]:
+        say(
+            f"Support tasks: {len(result['support_tasks'])}, of which {len(result['recomputed'])} were recomputed."
+        )
+    if result["placed_with"]:
+        say(f"Placed with: {', '.join(result['placed_with'])}.")
+    heaviest = sorted(result["metric"].items(), key=lambda item: -item[1])[:4]
+    if heaviest:
+        say(f"Metric: {', '.join(f'{name} {weight:.0%}' for name, weight in heaviest)}.")
+    say_all("Note: ", result["notes"])
+    say_all("To do: ", result.get("advice", []))
+
+
+def alert(entry: Result) -> None:
+    door = f"  at {entry['door']}" if entry["door"] else ""
+    line = f"{entry['time']:8.2f} s  {entry['state']:<8} {entry['confidence']:4.0%}{door}"
+    say(line, fg="red" if entry["state"] == "closed" else "green")
+
+
+def totals(result: Result) -> None:
+    say(
+        f"{result['frames']} frames, {result['readings']} readings, {len(result['alerts'])} alerts."
+    )
+
+
+def replayed(result: Result) -> None:
+    if "bags" in result:
+        for one in result["bags"]:
+            replayed(one)
+            say()
+        return totals(result)
+    say(result["bag"], bold=True)
+    if "error" in result:
+        return say(result["error"], fg="red")
+    for entry in result["alerts"]:
+        alert(entry)
+    totals(result)
+    if result["doubtful"]:
+        say(f"The model was in doubt on {result['doubtful']} readings.")
+    if result["dropped"]:
+        say(f"Dropped frames: {counted(result['dropped'])}.")
+    for change in result["blocks"]:
+        say(f"From {change['time']:.2f} s, blocked: {', '.join(change['blocked']) or 'nothing'}.")
+    say_all("", [f"At {fault['time']:.1f} s: {fault['message']}" for fault in result["faults"]])
+    say_all("", result["notes"])
+    return scored(result["score"]) if "score" in result else None
+
+
+def scored(score: Result) -> None:
+    delay = (
+        ""
+        if score["max_delay"] is None
+        else f" Delay: {score['mean_delay']:.2f} s on average, {score['max_delay']:.2f} s at most."
+    )
+    say(
+        f"Against the truth: {len(score['false_alerts'])} false alerts, {len(score['misses'])} of {score['spans']} spans missed.{delay}"
+    )
+    say_all(
+        "False: ",
+        [
+            f"{a['state']} at {a['time']:.2f} s, when it was {a['truth']}"
+            for a in score["false_alerts"]
+        ],
+    )
+    say_all(
+        "Missed: ", [f"{m['label']} from {m['start']:g} to {m['end']:g} s" for m in score["misses"]]
+    )
+
+
+def inspected(result: Result) -> None:
+    {"bag": _bag, "data": _data, "model": _model}[result["kind"]](result)
+
+
+def _bag(result: Result) -> None:
+    say(f"{result['path']}: a bag of {result['duration']:.1f} s.", bold=True)
+    table(("Topic", "Type", "Messages"), (topic.values() for topic in result["topics"]))
+    say_all("", result["notes"])
+
+
+def _data(result: Result) -> None:
+    say(
+        f"{result['path']}: {result['snapshots']} snapshots (format {result['format']}).", bold=True
+    )
+    for title, counts in (("Labels", result["labels"]), ("Doors", result["doors"])):
+        if counts:
+            say(f"{title}: {counted(counts)}.")
+    say(f"Waiting for review: {result['pending']}. Deleted: {result['deleted']}.")
+    table(("Session", "Snapshots"), (session.values() for session in result["sessions"]))
+    profiles = enumerate(result["profiles"], 1)
+    table(("Profile", "Sensors", "Snapshots"), ((n, *profile.values()) for n, profile in profiles))
+    say_all("To do: ", result["advice"])
+
+
+def _model(result: Result) -> None:
+    say(f"{result['path']}: a model (format {result['format']}).", bold=True)
+    model(result)
+
+
+def examined(result: Result) -> None:
+    """As a parameter file, so that it can be saved as it is."""
+    for line in result["found"]:
+        say(f"# {line}")
+    say_all("# ", [line for text in result["problems"] for line in f"Problem: {text}".splitlines()])
+    say(f"# Save this as robot.yaml, then:\n#   {result['command']}")
+    say(result["config"], nl=False)

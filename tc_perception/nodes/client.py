@@ -1,0 +1,144 @@
+"""What the command needs of a live graph: the collector, and a short sample of the sensors."""
+
+import json
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from tc_perception.doors.floor import MAP_TYPE
+from tc_perception.doors.poses import POSE_TYPES
+from tc_perception.errors import GraphError
+from tc_perception.nodes.subscriptions import LATCHED, Link, message_class
+from tc_perception.offline.bags import Topic
+from tc_perception.sensing.camera import IMAGE_TYPES
+from tc_perception.sensing.sonar import MESSAGE_TYPES
+
+PATIENCE = 5.0
+DISCOVERY = 1.5
+
+
+@contextmanager
+def connected(namespace: str = "") -> Iterator[Node]:
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        try:
+            node = Node(f"tc_perception_{os.getpid()}", namespace="/" + namespace.strip("/"))
+        except rclpy.exceptions.InvalidNamespaceException as error:
+            raise GraphError(f"{namespace!r} is not a valid ROS namespace.") from error
+        yield node
+        node.destroy_node()
+    finally:
+        rclpy.try_shutdown()
+
+
+def spin(node: Node, seconds: float, until: Callable[[], Any] = lambda: False) -> bool:
+    """Handle messages for `seconds`, or `until` it is true. Whether it is."""
+    deadline = time.monotonic() + seconds
+    while not until() and (left := deadline - time.monotonic()) > 0:
+        rclpy.spin_once(node, timeout_sec=min(left, 0.05))
+    return bool(until())
+
+
+class CollectorClient:
+    """`status` is the collector's latest snapshot/status."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self.status: dict[str, Any] = {}
+        self._heard = 0.0
+        subscription = node.create_subscription(String, "snapshot/status", self._on_status, LATCHED)
+        if not spin(node, PATIENCE, lambda: self.status):
+            raise GraphError(
+                f"No snapshot_collector publishes {subscription.topic_name}. Start one with "
+                "`ros2 launch tc_perception snapshot_collector.launch.py data:=door.db`, and check "
+                "--namespace and ROS_DOMAIN_ID."
+            )
+        names = ("capture", "start", "stop", "undo", "recluster")
+        self._clients = {name: node.create_client(Trigger, f"snapshot/{name}") for name in names}
+        self._parameters = node.create_client(
+            SetParameters, f"{self.status['node']}/set_parameters"
+        )
+
+    @property
+    def alive(self) -> bool:
+        return time.monotonic() - self._heard < PATIENCE / 2
+
+    def listen(self, seconds: float) -> None:
+        spin(self._node, seconds)
+
+    def call(self, action: str) -> str:
+        """The collector's answer. Its refusal is a GraphError."""
+        response = self._request(self._clients[action], Trigger.Request())
+        if not response.success:
+            raise GraphError(response.message)
+        if action in ("start", "stop", "undo"):
+            self.status["recording"] = action == "start"
+        return response.message
+
+    def set(self, name: str, value: str) -> None:
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        result = self._request(self._parameters, request).results[0]
+        if not result.successful:
+            raise GraphError(result.reason)
+        self.status[name] = value
+
+    def _request(self, client: Any, request: Any) -> Any:
+        if spin(self._node, PATIENCE, client.service_is_ready):
+            future = client.call_async(request)
+            if spin(self._node, PATIENCE, future.done):
+                return future.result()
+        raise GraphError("The collector does not answer.")
+
+    def _on_status(self, message: String) -> None:
+        self.status, self._heard = json.loads(message.data), time.monotonic()
+
+
+class GraphSample:
+    """A few seconds of every topic that could be an input, to be read like a bag."""
+
+    def __init__(self, node: Node, seconds: float) -> None:
+        spin(node, DISCOVERY)
+        self._kept: defaultdict[str, list[tuple[str, float, Any]]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        self.best_effort: set[str] = set()
+        types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
+        wanted = (*IMAGE_TYPES, *MESSAGE_TYPES.values(), *POSE_TYPES, MAP_TYPE)
+        published = {
+            name: found for name in types if (found := node.get_publishers_info_by_topic(name))
+        }
+        for name, publishers in published.items():
+            link = Link.offered(publishers)
+            if link.type in wanted and not name.endswith("door/debug_image"):
+                keep = 3 if link.type in (*IMAGE_TYPES, MAP_TYPE) else 2000
+                callback = partial(self._keep, name, keep)
+                node.create_subscription(
+                    message_class(link.type), name, callback, link.qos(100 if keep > 3 else 1)
+                )
+                if not link.reliable:
+                    self.best_effort.add(name)
+        self.start = time.monotonic()
+        spin(node, seconds)
+        self.end = time.monotonic()
+        self.topics = [Topic(name, types[name], self._counts[name]) for name in sorted(published)]
+
+    def messages(self, names: list[str]) -> Iterator[tuple[str, float, Any]]:
+        return iter(sorted((m for name in names for m in self._kept[name]), key=lambda m: m[1]))
+
+    def _keep(self, name: str, limit: int, message: Any) -> None:
+        self._counts[name] += 1
+        if self._counts[name] <= limit:
+            self._kept[name].append((name, time.monotonic(), message))

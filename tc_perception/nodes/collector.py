@@ -1,0 +1,173 @@
+"""snapshot_collector: a collection session as a node."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from tc_perception import settings
+from tc_perception.errors import SettingsError, StorageError, TCError
+from tc_perception.fault import Fault
+from tc_perception.nodes.diagnostics import Diagnostics
+from tc_perception.nodes.feed import Feed
+from tc_perception.nodes.job import Job
+from tc_perception.nodes.model_watcher import ModelWatcher
+from tc_perception.nodes.parameters import Parameters
+from tc_perception.nodes.subscriptions import LATCHED
+from tc_perception.offline.advice import advise
+from tc_perception.pipeline.collection import Collection
+from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.storage.model import Model
+from tc_perception.storage.store import SnapshotStore
+from tc_perception.storage.tasks import load_tasks, target_task
+
+
+class SnapshotCollector(Node):
+    """Publishes all that a front end needs on snapshot/status, as one JSON object."""
+
+    def __init__(self) -> None:
+        super().__init__("snapshot_collector")
+        self._settings = given = Parameters(self, settings.COLLECTOR_GROUPS, self._change)
+        if not given.values["data"]:
+            raise SettingsError("The parameter `data` is required: --ros-args -p data:=door.db")
+        groups = (
+            given[settings.SensorSettings],
+            given[settings.VectorSettings],
+            given[settings.RecordSettings],
+            given[settings.DoorSettings],
+        )
+        self._store = SnapshotStore(given.values["data"], create=True)
+        self._collection = Collection(self._store, *groups, given.values["experience"])
+        self._recorder = self._collection.recorder
+        self._judge: tuple[Model, Vectoriser] | None = None
+        self._models = ModelWatcher(self._adopt, self.get_logger().info)
+        self._training, self._suggesting = Job("train"), Job("suggest")
+        self._announced = self._training.status
+        self._counts: dict[str, int] = {}
+        self._suggested_for: Any = None
+        self._suggestion: Any = None
+        self._change(given.values)
+
+    def start(self) -> None:
+        self._diagnostics = Diagnostics(self)
+        self._status = self.create_publisher(String, "snapshot/status", LATCHED)
+        link = self._settings[settings.LinkSettings]
+        self._feed = Feed(self, self._recorder, link, self._collection.keep, self._on_tick)
+        self._recorder.epoch = self._feed.epoch
+        names = ("capture", "start", "stop", "undo", "blocked")
+        actions = {name: getattr(self._collection, name) for name in names}
+        for name, action in {**actions, "recluster": self._recluster}.items():
+            self.create_service(Trigger, f"snapshot/{name}", partial(self._serve, action))
+        self.get_logger().info(f"Collecting into {self._store.path}.")
+
+    def stop(self) -> None:
+        self._training.stop()
+        self._suggesting.stop()
+        self._store.close()
+
+    def _change(self, changes: dict[str, Any]) -> None:
+        values = self._settings.values | changes
+        defined = load_tasks(values["tasks"]) if values["tasks"] else {}
+        target_task(values["task"], defined, [])
+        self._collection.set_label(values["label"])
+        self._defined, self._recorder.door = defined, values["door"].strip()
+        if changes.get("model"):
+            self._models.wait_for(changes["model"])
+
+    def _serve(self, action: Callable[[float], str], request: Any, response: Any) -> Any:
+        try:
+            response.message, response.success = action(self._feed.now()), True
+        except TCError as error:
+            response.message = str(error)
+        return response
+
+    def _recluster(self, time: float) -> str:
+        if not self._settings.values["model"]:
+            raise SettingsError("Set the parameter `model` to say where the model is written.")
+        if self._training.running:
+            raise SettingsError("Re-clustering is already running.")
+        self._training.start(self._settings.values)
+        return "Re-clustering has started. Its progress is on snapshot/status."
+
+    def _adopt(self, model: Model) -> None:
+        sensors = self._recorder.sensors
+        if misfit := model.misfit(sensors.settings.beams if sensors.ring else 0, sensors.reach):
+            raise StorageError(misfit)
+        self._judge = model, Vectoriser(model.layout)
+
+    def _on_tick(self, check: bool) -> None:
+        if not check:
+            return
+        self._recorder.epoch = self._feed.epoch
+        self._models.poll()
+        faults = self._feed.faults() + self._collection.faults + self._training_faults()
+        try:
+            self._status.publish(String(data=json.dumps(self._describe(faults))))
+        except StorageError as error:
+            faults.append(Fault("data", "unreadable", str(error)))
+        parts = {
+            "data": {"file": self._store.path, "label": self._collection.label, **self._counts},
+            "model": self._models.in_use,
+            "recluster": {k: v for k, v in self._training.status.items() if k != "result"},
+        }
+        now = self._feed.now()
+        self._diagnostics.update(self._recorder.sensors, now, faults, self._feed.latencies, parts)
+
+    def _training_faults(self) -> list[Fault]:
+        status = self._training.status
+        if status["state"] == "done" and status is not self._announced:
+            self._announced = status
+            self.get_logger().info(f"Re-clustering wrote {status['result']['model']}.")
+        if status["state"] == "failed":
+            return [Fault("recluster", "failed", f"Re-clustering failed. {status['error']}", False)]
+        return []
+
+    def _describe(self, faults: list[Fault]) -> dict[str, Any]:
+        counts, self._counts = self._counts, self._store.counts()
+        watched = self._status.get_subscription_count() > 0
+        if watched and counts == self._counts:
+            self._refresh_suggestion()
+        task = target_task(self._settings.values["task"], self._defined, self._counts)
+        return {
+            "node": f"{self.get_namespace().rstrip('/')}/{self.get_name()}",
+            "data": str(self._store.path),
+            "task": task.name,
+            "labels": list(dict.fromkeys([*task.wanted_labels, *self._counts])),
+            "label": self._collection.label,
+            "door": self._recorder.door,
+            "recording": self._collection.recording,
+            "counts": self._counts,
+            "pending": self._store.pending_count(),
+            "skipped": self._recorder.skipped,
+            "sensors": self._diagnostics.sensors,
+            "faults": [fault.message for fault in faults],
+            "advice": advise(self._store.tallies(), task),
+            "opinion": self._opinion() if watched else None,
+            "recluster": self._training.status,
+            "suggestion": self._suggestion,
+        }
+
+    def _refresh_suggestion(self) -> None:
+        """Rank the tasks again once the counts have changed and come to rest."""
+        if self._suggesting.running or self._training.running or self._collection.recording:
+            return
+        ranked = self._suggesting.status.get("result", {}).get("suggestions")
+        self._suggestion = ranked[0] if ranked else None
+        if self._counts != self._suggested_for and len(self._counts) > 1:
+            self._suggested_for = self._counts
+            self._suggesting.start(self._settings.values)
+
+    def _opinion(self) -> dict[str, Any] | None:
+        if self._judge is None:
+            return None
+        model, vectoriser = self._judge
+        try:
+            view = self._recorder.current(self._feed.now())
+            vector = vectoriser.from_message(view.frame, view.ranges)
+        except TCError:
+            return None
+        return model.judge(vector, self._recorder.door_in_view())._asdict()

@@ -1,0 +1,115 @@
+"""One collection session: what the collector's services do."""
+
+from contextlib import suppress
+
+from tc_perception.errors import SettingsError, StorageError
+from tc_perception.fault import Fault
+from tc_perception.pipeline.recorder import Recorder
+from tc_perception.pipeline.snapshots import Entry
+from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
+from tc_perception.storage.snapshot import Session, clean_label
+from tc_perception.storage.store import SnapshotStore
+
+
+class Collection:
+    """Each action gives a sentence for the operator, or raises a TCError that says why not."""
+
+    def __init__(
+        self,
+        store: SnapshotStore,
+        sensors: SensorSettings,
+        vectors: VectorSettings,
+        record: RecordSettings,
+        doors: DoorSettings,
+        experience: bool = False,
+    ) -> None:
+        if experience and not doors.doors:
+            raise SettingsError("`experience` needs a door map: set `doors`.")
+        self.store, self._experience = store, experience
+        learn = self._keep_experience if experience else None
+        self.recorder = Recorder(Session.begin("collector"), sensors, vectors, record, doors, learn)
+        self.label = ""
+        self.faults: list[Fault] = []
+        # The ids that each capture or recording added, for `undo`.
+        self._takes: list[list[int]] = []
+
+    @property
+    def recording(self) -> bool:
+        return bool(self.recorder.label)
+
+    def set_label(self, text: str) -> None:
+        """A recording goes on under the new label, as a take of its own."""
+        label = text and clean_label(text)
+        if self.recording and label != self.label:
+            self.recorder.label = label
+            self._takes.append([])
+        self.label = label
+
+    def capture(self, time: float) -> str:
+        ids = self._write([self.recorder.capture(self._required_label(), time)])
+        if self.recording:
+            self._takes[-1] += ids
+        else:
+            self._takes.append(ids)
+        return f"Saved snapshot {ids[0]} as {self.label}."
+
+    def start(self, time: float) -> str:
+        label = self._required_label()
+        self.recorder.current(time)
+        if not self.recording:
+            self.recorder.label = label
+            self._takes.append([])
+        return f"Recording {label}."
+
+    def stop(self, time: float) -> str:
+        if not self.recording:
+            return "Not recording."
+        self.recorder.label = ""
+        return f"Stopped after {len(self._takes[-1])} snapshots."
+
+    def undo(self, time: float) -> str:
+        """Set aside the last capture, or the whole of the last recording."""
+        self.stop(time)
+        self._takes = [take for take in self._takes if take]
+        if not self._takes:
+            raise SettingsError("There is nothing to undo in this session.")
+        self.store.delete(self._takes[-1])
+        self.recorder.novelty.clear()
+        count = len(self._takes.pop())
+        return f"Removed {count} snapshot{'s' * (count > 1)}. `review` can restore."
+
+    def blocked(self, time: float) -> str:
+        if not self._experience:
+            raise SettingsError("Labels from experience are off. Set `experience` and `doors`.")
+        entries = self.recorder.blocked(time)
+        if not entries:
+            raise SettingsError("No mapped door has been in view lately, so nothing was labelled.")
+        if self.faults:
+            raise StorageError(self.faults[0].message)
+        return f"{len(entries)} views of {entries[0][0].door} wait in `review` as closed."
+
+    def keep(self, entry: Entry) -> None:
+        """Store a snapshot of the recording, which stops if that fails."""
+        try:
+            self._takes[-1] += self._write([entry])
+        except StorageError:
+            self.recorder.label = ""
+
+    def _keep_experience(self, entries: list[Entry]) -> None:
+        with suppress(StorageError):
+            self._write(entries)
+
+    def _write(self, entries: list[Entry]) -> list[int]:
+        try:
+            ids = self.store.add(entries)
+        except StorageError as error:
+            self.faults = [Fault("data", "unwritable", str(error))]
+            self.recorder.novelty.clear()
+            raise
+        self.faults = []
+        return ids
+
+    def _required_label(self) -> str:
+        if not self.label:
+            raise SettingsError("There is no label yet. Set the parameter `label`.")
+        return self.label
