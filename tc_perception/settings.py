@@ -45,7 +45,8 @@ def allowed(spec: Field[Any]) -> str:
 
 def checked(spec: Field[Any], value: Any) -> Any:
     """`value` as the setting's own type, or a SettingsError that says what is allowed."""
-    kind, within, choices = type(spec.default), spec.metadata["within"], spec.metadata["choices"]
+    kind: Any = type(spec.default)
+    within, choices = spec.metadata["within"], spec.metadata["choices"]
     if (kind, type(value)) in ((float, int), (str, int), (tuple, list)):
         value = kind(value)
     if type(value) is not kind or (kind is tuple and not all(type(v) is str for v in value)):

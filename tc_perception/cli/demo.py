@@ -1,6 +1,5 @@
 """The `demo` command."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,40 +17,48 @@ from tc_perception.cli.output import counted, emit, needing_ros, progress_bar, s
 @json_option
 def demo(live: bool, keep: Path | None, as_json: bool) -> None:
     """Teach a door and detect it, on a bundled recording of a simulated office."""
-    from tc_perception.offline.demo import DRIVE, TRUTH, teach
+    from tc_perception.offline.demo import DATA, DRIVE, MODEL, TRUTH, teach
     from tc_perception.offline.replay import replay
 
-    def tell(text: str) -> None:
-        if not wants_json():
-            say(text, bold=True)
+    if keep and any((keep / name).exists() for name in (DATA, MODEL)):
+        raise click.ClickException(
+            f"{keep} already has a {DATA} or {MODEL}. Choose another folder."
+        )
+    if live:
+        with needing_ros("--live"):
+            from tc_perception.nodes import live_demo
 
-    with ExitStack() as stack:
-        folder = keep or Path(stack.enter_context(TemporaryDirectory()))
-        if keep and any((keep / name).exists() for name in ("door.db", "door.tcm")):
-            raise click.ClickException(f"{keep} already has a door.db or door.tcm. Choose another.")
-        tell("1. Teaching a door from a recording of a simulated office")
+        live_demo.keep_dds_private()
+    with TemporaryDirectory() as scratch:
+        folder = keep or Path(scratch)
+        _tell("1. Teaching a door from a recording of a simulated office", bold=True)
         with progress_bar() as progress:
-            taught = teach(folder, progress)
-        if not wants_json():
-            say(f"   Learned {counted(taught['labels'])} in {taught['seconds']:.1f} s.")
-        tell("2. Driving to it in other light: it is closed at first, and open later")
-        result: dict[str, Any]
+            taught = (live_demo.teach if live else teach)(folder, progress)
+        _tell(f"   Learned from {counted(taught['labels'])} in {taught['seconds']:.1f} s.")
+        _tell("2. Driving to it in other light: it is closed at first, and open later", bold=True)
         if live:
-            with needing_ros("--live"):
-                from tc_perception.nodes.live_demo import play_live
-
-            show = (lambda alert: None) if wants_json() else summaries.alert
-            result = play_live(DRIVE, folder / "door.tcm", show)
+            result = live_demo.drive(folder, _show)
         else:
-            result = replay(DRIVE, folder / "door.tcm", truth=TRUTH)
-    emit({**result, "training": taught}, summaries.totals if live else _summarise)
+            result = replay(DRIVE, folder / MODEL, truth=TRUTH)
+            for alert in result["alerts"]:
+                _show(alert)
+    emit({**result, "training": taught}, _summarise)
+
+
+def _tell(text: str, **style: Any) -> None:
+    if not wants_json():
+        say(text, **style)
+
+
+def _show(alert: dict[str, Any]) -> None:
+    if not wants_json():
+        summaries.alert(alert)
 
 
 def _summarise(result: dict[str, Any]) -> None:
-    for alert in result["alerts"]:
-        summaries.alert(alert)
     summaries.totals(result)
-    summaries.scored(result["score"])
+    if "score" in result:
+        summaries.scored(result["score"])
 
 
 COMMANDS = (demo,)

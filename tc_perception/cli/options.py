@@ -87,4 +87,4 @@ def wishes_of(values: Mapping[str, Any]) -> Wishes:
 
     names = ("image_topic", "sonar_topic", "pose_topic", "odometry_topic", "map_topic")
     sensors = {spec.name: values.get(spec.name) for spec in fields(SensorSettings)}
-    return Wishes(*(values[name] for name in names), sensors=sensors)
+    return Wishes(**{name: values[name] for name in names}, sensors=sensors)

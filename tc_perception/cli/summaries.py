@@ -26,16 +26,14 @@ def trained(result: Result) -> None:
 
 def model(result: Result) -> None:
     sonar = f"{result['beams']} sonar beams" if result["beams"] else "camera only"
-    say(
-        f"Task: {result['task']}, from {counted(result['labels'])} in {result['sessions']} session(s)."
-    )
+    sessions = f"{result['sessions']} session{'s' * (result['sessions'] > 1)}"
+    say(f"Task: {result['task']}, from {counted(result['labels'])} in {sessions}.")
     say(f"Learner: {result['learner']}. Encoder: {result['encoder']}, {sonar}.")
     if result["doors"]:
         say(f"Doors that are tasks of their own: {', '.join(result['doors'])}.")
     if result["support_tasks"]:
-        say(
-            f"Support tasks: {len(result['support_tasks'])}, of which {len(result['recomputed'])} were recomputed."
-        )
+        tasks, changed = len(result["support_tasks"]), len(result["recomputed"])
+        say(f"Support tasks: {tasks}, of which {changed} were recomputed.")
     if result["placed_with"]:
         say(f"Placed with: {', '.join(result['placed_with'])}.")
     heaviest = sorted(result["metric"].items(), key=lambda item: -item[1])[:4]
@@ -81,14 +79,10 @@ def replayed(result: Result) -> None:
 
 
 def scored(score: Result) -> None:
-    delay = (
-        ""
-        if score["max_delay"] is None
-        else f" Delay: {score['mean_delay']:.2f} s on average, {score['max_delay']:.2f} s at most."
-    )
-    say(
-        f"Against the truth: {len(score['false_alerts'])} false alerts, {len(score['misses'])} of {score['spans']} spans missed.{delay}"
-    )
+    false, missed = len(score["false_alerts"]), len(score["misses"])
+    say(f"Against the truth: {false} false alerts, {missed} of {score['spans']} spans missed.")
+    if score["max_delay"] is not None:
+        say(f"Delay: {score['mean_delay']:.2f} s on average, {score['max_delay']:.2f} s at most.")
     say_all(
         "False: ",
         [

@@ -14,6 +14,12 @@ _ROUNDING = 1e-4
 class Gate:
     """Confirms a label on the third confident, agreeing reading in a row of the same door."""
 
+    state: str
+    door: str
+    _label: str
+    _now: float
+    _expires: float
+
     def __init__(self, settings: GateSettings | None = None) -> None:
         self._settings = settings or GateSettings()
         self._run: deque[tuple[float, float]] = deque(maxlen=READINGS_TO_CONFIRM)

@@ -40,7 +40,7 @@ def frame_of(message: Any) -> str:
 
 
 class PoseTracker:
-    """Keeps the latest pose. Age alone does not spoil it: a parked robot's pose is old yet valid."""
+    """Keeps the latest pose. Age does not spoil it: a parked robot's pose is old yet valid."""
 
     def __init__(self, settings: DoorSettings) -> None:
         self._settings = settings

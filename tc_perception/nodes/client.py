@@ -66,8 +66,10 @@ class CollectorClient:
                 "--namespace and ROS_DOMAIN_ID."
             )
         names = ("capture", "start", "stop", "undo", "recluster")
-        self._clients = {name: node.create_client(Trigger, f"snapshot/{name}") for name in names}
-        self._parameters = node.create_client(
+        self._clients: dict[str, Any] = {
+            name: node.create_client(Trigger, f"snapshot/{name}") for name in names
+        }
+        self._parameters: Any = node.create_client(
             SetParameters, f"{self.status['node']}/set_parameters"
         )
 

@@ -36,7 +36,7 @@ class DoubtfulQueue:
         if model is None or busy or abs(view.time - self._last) < SECONDS_APART:
             return
         self._last = view.time
-        pose, reach = pipeline.locator and pipeline.locator.pose, pipeline.sensors.reach
+        pose, reach = pipeline.pose, pipeline.sensors.reach
 
         def entry() -> Entry:
             return snapshot_of(

@@ -1,12 +1,14 @@
-"""Plays the demo's drive through a real door_classifier process, on this machine only."""
+"""The demo through the real nodes, each in its own process, on this machine only."""
 
+import json
 import os
 import random
 import subprocess
 import sys
 import time
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,55 +17,69 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, LaserScan
 
 from tc_perception.errors import GraphError
-from tc_perception.nodes.client import connected, spin
-from tc_perception.offline import topics
+from tc_perception.nodes.client import CollectorClient, connected, spin
 from tc_perception.offline.bags import Bag
+from tc_perception.offline.demo import DATA, DRIVE, MODEL, SPANS, TEACHING
+from tc_perception.offline.progress import Progress
+from tc_perception.offline.spans import read_spans, span_at
 from tc_perception.sensing.camera import stamp_of
 
-START_WITHIN = 30.0
+PATIENCE = 60.0
+SECONDS_A_SNAPSHOT = 0.08
 SCAN_FIELDS = ("angle_min", "angle_max", "angle_increment", "range_min", "range_max")
 
 
-def play_live(
-    drive: Path, model: Path, on_alert: Callable[[dict[str, Any]], None]
-) -> dict[str, Any]:
-    """The node's alerts, with times in seconds from the start of the drive."""
-    _keep_dds_private()
-    command = [sys.executable, "-m", "tc_perception.nodes.door_classifier"]
-    arguments = ["--ros-args", "--log-level", "fatal", "-p", f"model:={model.resolve()}"]
-    with Bag(drive) as bag, connected() as node, subprocess.Popen(command + arguments) as process:
-        try:
-            return _play(bag, node, on_alert)
-        finally:
-            process.terminate()
-
-
-def _keep_dds_private() -> None:
+def keep_dds_private() -> None:
     """By default DDS multicasts to the subnet, where a demo's alerts could reach a real robot."""
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
         os.environ.pop(name, None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    domains = [str(domain) for domain in range(60, 100)]
-    os.environ["ROS_DOMAIN_ID"] = random.choice(
-        [d for d in domains if d != os.environ.get("ROS_DOMAIN_ID")]
-    )
+    others = [str(d) for d in range(60, 100) if str(d) != os.environ.get("ROS_DOMAIN_ID")]
+    os.environ["ROS_DOMAIN_ID"] = random.choice(others)
 
 
-def _play(bag: Bag, node: Node, on_alert: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
-    camera = topics.choose_camera(bag, None)
-    sonar = next(topic.name for topic in bag.topics if topic.type.endswith("LaserScan"))
-    images = node.create_publisher(CompressedImage, "image", 5)
-    scans = node.create_publisher(LaserScan, "sonar", 5)
+def teach(folder: Path, progress: Progress) -> dict[str, Any]:
+    """Record the teaching bag with snapshot_collector, and have it re-cluster."""
+    files = {"data": folder / DATA, "model": folder / MODEL}
+    with Bag(TEACHING) as bag, _robot("snapshot_collector", files) as robot:
+        collector = CollectorClient(robot.node)
+        spans = read_spans(SPANS, bag.start, bag.end)
+        for offset, message in _messages(bag):
+            span = span_at(spans, offset)
+            if span and span.label != collector.status["label"]:
+                spin(robot.node, 0.3)  # So that no view in flight takes the next label.
+                collector.set("label", span.label)
+            robot.publish(message)
+            spin(robot.node, SECONDS_A_SNAPSHOT / 2)
+            if not collector.status["recording"]:
+                with suppress(GraphError):  # Until the first frame and sweep have arrived.
+                    collector.call("start")
+            progress("Collecting", round(offset), round(bag.end - bag.start))
+        collector.call("stop")
+        collector.call("recluster")
+        spin(
+            robot.node,
+            PATIENCE,
+            lambda: collector.status["recluster"]["state"] in ("done", "failed"),
+        )
+        outcome = collector.status["recluster"]
+    if "result" not in outcome:
+        raise GraphError(f"Re-clustering failed. {outcome.get('error', 'It took too long.')}")
+    return outcome["result"]
+
+
+def drive(folder: Path, on_alert: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+    """Play the drive to door_classifier. Times are in seconds from the start of the drive."""
     result: dict[str, Any] = {"frames": 0, "readings": 0, "alerts": []}
 
     def alert(message: DiagnosticArray) -> None:
-        values = {pair.key: pair.value for pair in message.status[0].values}
-        time, confidence = round(stamp_of(message) - bag.start, 3), float(values["confidence"])
+        values: dict[str, Any] = {pair.key: pair.value for pair in message.status[0].values}
+        offset, confidence = round(stamp_of(message) - bag.start, 3), float(values["confidence"])
         result["alerts"].append(
             {
-                "time": time,
+                "time": offset,
                 "state": values["state"],
                 "confidence": confidence,
                 "door": values["door"],
@@ -74,28 +90,73 @@ def _play(bag: Bag, node: Node, on_alert: Callable[[dict[str, Any]], None]) -> d
     def reading(message: DiagnosticArray) -> None:
         result["readings"] += 1
 
-    node.create_subscription(DiagnosticArray, "door/alert", alert, 10)
-    node.create_subscription(DiagnosticArray, "door/reading", reading, 10)
-    if not spin(
-        node,
-        START_WITHIN,
-        lambda: images.get_subscription_count() and scans.get_subscription_count(),
-    ):
-        raise GraphError("door_classifier did not start, or DDS cannot reach it on localhost.")
-    spin(node, 0.5)
-    started = time.monotonic()
-    for topic, bag_time, recorded in bag.messages([camera, sonar]):
-        spin(node, bag_time - bag.start - (time.monotonic() - started))
-        if topic == camera:
-            result["frames"] += 1
+    with Bag(DRIVE) as bag, _robot("door_classifier", {"model": folder / MODEL}) as robot:
+        robot.node.create_subscription(DiagnosticArray, "door/alert", alert, 10)
+        robot.node.create_subscription(DiagnosticArray, "door/reading", reading, 10)
+        spin(robot.node, 0.5)
+        started = time.monotonic()
+        for offset, message in _messages(bag):
+            spin(robot.node, offset - (time.monotonic() - started))
+            robot.publish(message)
+            result["frames"] += isinstance(message, CompressedImage)
+        spin(robot.node, 0.5)
+    return result
+
+
+class _Robot:
+    """Stands in for the camera's and the sonar's drivers."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        kinds = {CompressedImage: "image", LaserScan: "sonar"}
+        self._publishers: dict[Any, Any] = {
+            kind: node.create_publisher(kind, topic, 5) for kind, topic in kinds.items()
+        }
+
+    def heard(self) -> bool:
+        return all(publisher.get_subscription_count() for publisher in self._publishers.values())
+
+    def publish(self, message: Any) -> None:
+        self._publishers[type(message)].publish(message)
+
+
+@contextmanager
+def _robot(executable: str, files: dict[str, Path]) -> Iterator[_Robot]:
+    command = [
+        sys.executable,
+        "-m",
+        f"tc_perception.nodes.{executable}",
+        "--ros-args",
+        "--log-level",
+        "fatal",
+    ]
+    for name, path in files.items():
+        command += ["-p", f"{name}:={json.dumps(str(path), ensure_ascii=False)}"]
+    with connected() as node, subprocess.Popen(command) as process:
+        try:
+            robot = _Robot(node)
+            spin(node, PATIENCE, lambda: robot.heard() or process.poll() is not None)
+            if not robot.heard():
+                raise GraphError(
+                    f"{executable} did not start, or DDS cannot reach it on localhost."
+                )
+            yield robot
+        finally:
+            process.terminate()
+
+
+def _messages(bag: Bag) -> Iterator[tuple[float, Any]]:
+    """The recording's frames and scans as rclpy messages, with seconds from its start."""
+    names = [t.name for t in bag.topics if t.type.endswith(("CompressedImage", "LaserScan"))]
+    for _, bag_time, recorded in bag.messages(names):
+        message: Any
+        if hasattr(recorded, "ranges"):
+            fields = {name: getattr(recorded, name) for name in SCAN_FIELDS}
+            message = LaserScan(ranges=array("f", recorded.ranges.tobytes()), **fields)
+        else:
             message = CompressedImage(
                 format=recorded.format, data=array("B", recorded.data.tobytes())
             )
-        else:
-            fields = {name: getattr(recorded, name) for name in SCAN_FIELDS}
-            message = LaserScan(ranges=array("f", recorded.ranges.tobytes()), **fields)
         stamp = recorded.header.stamp
         message.header.stamp.sec, message.header.stamp.nanosec = stamp.sec, stamp.nanosec
-        (images if topic == camera else scans).publish(message)
-    spin(node, 0.5)
-    return result
+        yield bag_time - bag.start, message

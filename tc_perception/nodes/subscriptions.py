@@ -69,14 +69,14 @@ class Input:
     ) -> None:
         self._node, self._topic, self._types, self._callback = node, topic, types, callback
         self._depth, self._qos, self._may_latch = depth, qos, may_latch
+        self._subscription: Any = None
         self._subscribe(Link(types[0], reliable=qos != "best_effort"))
-
-    @property
-    def name(self) -> str:
-        return self._subscription.topic_name
+        self.name: str = self._subscription.topic_name
 
     def close(self) -> None:
-        self._node.destroy_subscription(self._subscription)
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
 
     def follow(self) -> None:
         publishers = [p for p in self._publishers() if p.topic_type in self._types]
@@ -85,7 +85,10 @@ class Input:
         offered = Link.offered(sorted(publishers, key=lambda p: self._types.index(p.topic_type)))
         reliable = offered.reliable if self._qos == "auto" else self._link.reliable
         link = Link(offered.type, reliable, offered.latched and self._may_latch)
-        if link != self._link:
+        if self._subscription and link.type != self._link.type:
+            # DDS allows a topic one type at a time, and frees the old one only after this callback.
+            self.close()
+        elif link != self._link or not self._subscription:
             self.close()
             self._subscribe(link)
 
@@ -103,11 +106,11 @@ class Input:
                 "`tc-perception doctor` finds the topics."
             )
         if not fitting:
-            actual = publishers[0].topic_type
+            actual, wanted = publishers[0].topic_type, " or ".join(self._types)
             kinds = [k for k, name in MESSAGE_TYPES.items() if name == actual and part == "sonar"]
             remedy = f"Set sonar_type to {kinds[0]}" if kinds else f"Remap `{self._topic}`"
             return "wrong type", (
-                f"{self.name} has the wrong type: {actual}, not {' or '.join(self._types)}. {remedy}."
+                f"{self.name} has the wrong type: {actual}, not {wanted}. {remedy}."
             )
         if self._qos == "reliable" and not Link.offered(fitting).reliable:
             return "qos", (

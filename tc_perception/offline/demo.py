@@ -8,12 +8,12 @@ from tc_perception.offline.progress import Progress, quietly
 from tc_perception.offline.train import train
 
 RECORDING = Path(__file__).resolve().parents[1] / "recording"
-DRIVE = RECORDING / "drive.mcap"
-TRUTH = RECORDING / "drive.csv"
+TEACHING, SPANS = RECORDING / "teach.mcap", RECORDING / "teach.csv"
+DRIVE, TRUTH = RECORDING / "drive.mcap", RECORDING / "drive.csv"
+DATA, MODEL = "door.db", "door.tcm"
 
 
 def teach(folder: Path, progress: Progress = quietly) -> dict[str, Any]:
-    """Import the teaching bag and train, leaving door.db and door.tcm in `folder`."""
-    options = ImportOptions(spans=RECORDING / "teach.csv")
-    import_source(RECORDING / "teach.mcap", folder / "door.db", options, progress)
-    return train(folder / "door.db", folder / "door.tcm", progress=progress)
+    """Import the teaching bag and train, leaving the data file and the model in `folder`."""
+    import_source(TEACHING, folder / DATA, ImportOptions(spans=SPANS), progress)
+    return train(folder / DATA, folder / MODEL, progress=progress)

@@ -148,10 +148,10 @@ def _check_classes(target: Task, present: set[str], dataset: Dataset) -> None:
     needed = {OPEN, CLOSED} & set(target.classes.values()) if target.name == DOOR_TASK else set()
     if len(present) > 1 and needed <= present:
         return
-    missing = sorted((needed or set(target.classes.values())) - present)
+    missing = " or ".join(sorted((needed or set(target.classes.values())) - present))
     raise LearningError(
-        f"The task {target.name} has no snapshots of {' or '.join(missing) or 'a second label'}. "
-        f"The data has: {', '.join(dataset.labels)}. Collect more, or choose another task with --task."
+        f"The task {target.name} has no snapshots of {missing or 'a second label'}. "
+        f"The data has: {', '.join(dataset.labels)}. Collect more, or choose another --task."
     )
 
 

@@ -77,7 +77,7 @@ class Pipeline(Flow[Reading]):
 
     def on_pose(self, message: Any, time: float) -> None:
         super().on_pose(message, time)
-        if self.locator and (pose := self.locator.pose):
+        if pose := self.pose:
             self.keepout.lift_entered(pose)
 
     def on_map(self, message: Any, time: float) -> None:
@@ -159,5 +159,5 @@ class Pipeline(Flow[Reading]):
         self.door_states[door.name] = state
         if state == OPEN:
             self.keepout.lift(door)
-        elif state == CLOSED and self.locator and (pose := self.locator.pose):
+        elif state == CLOSED and (pose := self.pose):
             self.keepout.block(door, pose, time)

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from tc_perception.doors.door_map import load_doors
 from tc_perception.doors.locator import Locator
+from tc_perception.doors.poses import Pose
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
 from tc_perception.sensing.camera import SILENT_AFTER
@@ -20,6 +21,11 @@ class Flow(ABC, Generic[Result]):
     def __init__(self, sensors: SensorSettings, doors: DoorSettings) -> None:
         self.sensors = Sensors(sensors, on_rewind=self._rewind)
         self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
+
+    @property
+    def pose(self) -> Pose | None:
+        """The robot's pose, where there is a door map and the pose can be trusted."""
+        return self.locator.pose if self.locator else None
 
     def on_image(self, message: Any, time: float) -> Result | None:
         self.tick(time)

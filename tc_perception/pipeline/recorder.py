@@ -76,8 +76,7 @@ class Recorder(Flow[Entry]):
 
     def on_pose(self, message: Any, time: float) -> None:
         super().on_pose(message, time)
-        if self.locator:
-            self._learn(self._approaches.move(self.locator.pose, time), OPEN, "drove through")
+        self._learn(self._approaches.move(self.pose, time), OPEN, "drove through")
 
     def blocked(self, time: float) -> list[Entry]:
         """Label the last approach `closed`, since the robot has failed at the door."""
@@ -108,7 +107,7 @@ class Recorder(Flow[Entry]):
             self._vectoriser,
             self.session,
             reach=self.sensors.reach,
-            pose=self.locator.pose if self.locator else None,
+            pose=self.pose,
             label=label,
             door="" if label == NO_DOOR else door or self.door_in_view(),
             time=self.epoch + observation.time,

@@ -33,6 +33,11 @@ class Sensors:
     `on_rewind` is called when time goes backwards, before anything from the new start.
     """
 
+    latest: Observation | None
+    _started: float | None
+    _waiting: tuple[Any, float] | None
+    _paced: float
+
     def __init__(
         self, settings: SensorSettings, on_rewind: Callable[[], None] = lambda: None
     ) -> None:
@@ -137,8 +142,8 @@ class Sensors:
         return self.latest
 
     def _forget(self, time: float | None) -> None:
-        self.latest: Observation | None = None
+        self.latest = None
         self._started = time
-        self._waiting: tuple[Any, float] | None = None
+        self._waiting = None
         self._paced = -math.inf
         self._unreadable = ("", -math.inf)

@@ -95,7 +95,7 @@ class Ring:
         self.reach = max(self._source.reach(m) for m in latest if m is not None)
         covered = self._source.covered(newest.message)
         self._dead = np.flatnonzero(np.isnan(ranges) & covered)
-        self.too_many_dead = self._dead.size > MAX_DEAD_SHARE * np.count_nonzero(covered)
+        self.too_many_dead = self._dead.size > MAX_DEAD_SHARE * int(covered.sum())
         self._awaited = set(range(len(self._senders)))
         return ranges
 

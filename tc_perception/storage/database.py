@@ -12,7 +12,8 @@ APPLICATION_ID = int.from_bytes(b"TCPS", "big")
 LOCK_WAIT = 20.0
 
 _COUNT = """INSERT INTO tallies VALUES ({0}.session, {0}.label, {0}.door, {0}.pending, {0}.deleted,
-    {1}) ON CONFLICT (session, label, door, pending, deleted) DO UPDATE SET number = number + {1};"""
+    {1}) ON CONFLICT (session, label, door, pending, deleted)
+    DO UPDATE SET number = number + {1};"""
 _SCHEMA = (
     "CREATE TABLE sessions (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, name TEXT NOT NULL)",
     "CREATE TABLE profiles (id INTEGER PRIMARY KEY, json TEXT UNIQUE NOT NULL)",
