@@ -46,7 +46,7 @@ def _sum_bands(rows: np.ndarray, spans: tuple[slice, ...]) -> np.ndarray:
         fits = len(rows) <= GRID * _ROWS_THAT_FIT_UINT16
         sums = np.empty((GRID, rows.shape[1]), np.uint16 if fits else np.uint32)
         for span, band in zip(spans, sums, strict=True):
-            np.add.reduce(rows[span], 0, band.dtype, band)
+            np.add.reduce(rows[span], axis=0, dtype=band.dtype, out=band)
     return sums.reshape(GRID, -1).astype(np.float32)
 
 

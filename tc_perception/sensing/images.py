@@ -25,7 +25,7 @@ from tc_perception.sensing.frames import (
 
 _CHANNELS = {"rgb": (0, 1, 2), "bgr": (2, 1, 0), "rgba": (0, 1, 2), "bgra": (2, 1, 0)}
 # encoding: (channels, bytes a channel, the channels that are red, green and blue)
-_PACKED = {
+_PACKED: dict[str, tuple[int, int, tuple[int, ...]]] = {
     f"{name}{8 * depth}": (len(name), depth, order)
     for name, order in _CHANNELS.items()
     for depth in (1, 2)
@@ -41,8 +41,6 @@ _ALIASES = {
     "8uc4": "bgra8",
 }
 _DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1")
-
-ENCODINGS = (*_PACKED, *_BAYER, "uyvy", "yuyv", "nv12", "nv21", *_ALIASES)
 
 
 def decode_rgb(message: Any) -> np.ndarray:

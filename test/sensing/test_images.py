@@ -18,7 +18,7 @@ from image_messages import (
 
 from tc_perception.errors import SensorError
 from tc_perception.sensing.encoders import get_encoder
-from tc_perception.sensing.images import ENCODINGS, decode_rgb, frame_size
+from tc_perception.sensing.images import decode_rgb, frame_size
 
 SCENE = scene(64, 48)
 
@@ -161,7 +161,7 @@ def test_a_header_that_claims_too_much_is_refused_undecoded(encoding, mark, skip
 def test_ten_thousand_mangled_messages_give_a_picture_or_a_sensor_error():
     rng = np.random.default_rng(0)
     sound = [image_message(scene(12, 8), name) for name in COLOUR + MONO + ["jpeg", "png"] * 6]
-    values = [0, 1, 2, 3, 4, 8, 12, 18, 24, 36, -1, 2**32 - 1, 1.5, None, "", b"", [], *ENCODINGS]
+    values = [0, 1, 2, 3, 4, 8, 12, 18, 24, 36, -1, 2**32 - 1, 1.5, None, "", b"", [], *COLOUR]
     refused = 0
     for _ in range(10_000):
         message = changed(sound[rng.integers(len(sound))])

@@ -88,6 +88,8 @@ class _Window:
 
 
 class McapPart(Part):
+    _blocks: list[_Block]
+
     def read_catalogue(self) -> None:
         with self.path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)

@@ -88,7 +88,9 @@ class SqlitePart(Part):
                 times += [int(first), int(last)]
             self.start, self.end = min(times, default=0), max(times, default=0)
             self.channels = {
-                key: Channel(*map(str, (name, kind, form, definitions.get(kind, ""))), counts[key])
+                key: Channel(
+                    str(name), str(kind), str(form), str(definitions.get(kind, "")), counts[key]
+                )
                 for key, name, kind, form in query(
                     "SELECT id, name, type, serialization_format FROM topics"
                 )
