@@ -56,6 +56,8 @@ class Input:
     from a best-effort publisher. With `qos` at `auto`, `follow` takes what is offered.
     """
 
+    _subscription: Any
+
     def __init__(
         self,
         node: Node,
@@ -69,7 +71,6 @@ class Input:
     ) -> None:
         self._node, self._topic, self._types, self._callback = node, topic, types, callback
         self._depth, self._qos, self._may_latch = depth, qos, may_latch
-        self._subscription: Any = None
         self._subscribe(Link(types[0], reliable=qos != "best_effort"))
         self.name: str = self._subscription.topic_name
 

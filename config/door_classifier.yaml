@@ -1,0 +1,65 @@
+# The parameters of door_classifier, at their defaults. Copy this file and edit it.
+/**:
+  ros__parameters:
+
+    # --- The classifier's files.
+    # The model file. Required. Reloaded when the file or this changes.
+    model: ""
+    # Data file that doubtful frames are queued in. Without it no image is stored.
+    doubtful_data: ""
+    # The most doubtful frames that may wait for review. (1 to 10000)
+    doubtful_limit: 50
+
+    # --- How the camera and the sonar ring are read.
+    # What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), or none for a
+    # robot with only a camera. (one of scan, range, array, none)
+    sonar_type: "scan"
+    # One Range topic a sensor, counter-clockwise from the front, in place of `sonar`.
+    # sonar_topics: [sonar_0, sonar_1, ...]
+    # The frame ids on a single Range topic, counter-clockwise from the front. Without them, the ids
+    # are sorted by number once every sensor has been heard.
+    # sonar_frames: [sonar_0, sonar_1, ...]
+    # The unit of a Float32MultiArray. (one of m, cm, mm)
+    sonar_unit: ""
+    # Sensors in the ring, or sectors that a LaserScan is reduced to. (1 to 360)
+    beams: 24
+    # Seconds between readings. (0.05 to 0.5)
+    reading_period: 0.1
+    # A frame this many seconds later than its fellows is dropped. (0.05 to 60)
+    max_lateness: 0.5
+    # Seconds of identical frames that mean a frozen camera. 0 turns the check off, for a simulator
+    # without noise. (0 to 600)
+    frozen_after: 2.0
+
+    # --- How a node subscribes.
+    # Reliability of the camera subscription. auto follows what the camera offers. (one of auto,
+    # reliable, best_effort)
+    image_qos: "auto"
+
+    # --- When readings become a state.
+    # Seconds between readings that restart the count. A slow ring gets two sweeps. (0.2 to 10)
+    max_gap: 1.0
+    # Seconds without a confirmation until the state is unknown. (0.5 to 600)
+    hold: 3.0
+
+    # --- Which mapped door the robot is looking at.
+    # YAML file of named doors. Without it, no map or pose is needed.
+    doors: ""
+    # Radians from the robot's heading to the camera's, counter-clockwise. (-6.28319 to 6.28319)
+    camera_yaw: 0.0
+    # Metres within which a door counts as near. (0.5 to 20)
+    door_distance: 3.5
+    # Radians off the camera's axis within which a door is faced. (0.05 to 1.5)
+    door_bearing: 0.45
+    # Metres of standard deviation past which a pose is not used. (0.01 to 10)
+    max_position_sigma: 0.5
+    # Radians of standard deviation past which a pose is not used. (0.01 to 3.2)
+    max_yaw_sigma: 0.35
+
+    # --- When a closed door is painted into the keepout mask.
+    # Seconds that a block outlives its last confirmation. (0.5 to 86400)
+    block_duration: 120.0
+    # The robot's radius in metres. (0 to 5)
+    robot_radius: 0.3
+    # Metres beyond the radius within which no block is painted. (0 to 10)
+    stopping_margin: 0.4

@@ -1,0 +1,79 @@
+# The parameters of snapshot_collector, at their defaults. Copy this file and edit it.
+/**:
+  ros__parameters:
+
+    # --- The collector's files and labels.
+    # The data file. Required. Created if it does not exist.
+    data: ""
+    # The label of the next snapshots.
+    label: ""
+    # The name of the door in view. Without it, the door map names it.
+    door: ""
+    # Where re-clustering writes the model.
+    model: ""
+    # Label approaches to mapped doors by their outcome, for review. Needs `doors`.
+    experience: false
+
+    # --- How the camera and the sonar ring are read.
+    # What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), or none for a
+    # robot with only a camera. (one of scan, range, array, none)
+    sonar_type: "scan"
+    # One Range topic a sensor, counter-clockwise from the front, in place of `sonar`.
+    # sonar_topics: [sonar_0, sonar_1, ...]
+    # The frame ids on a single Range topic, counter-clockwise from the front. Without them, the ids
+    # are sorted by number once every sensor has been heard.
+    # sonar_frames: [sonar_0, sonar_1, ...]
+    # The unit of a Float32MultiArray. (one of m, cm, mm)
+    sonar_unit: ""
+    # Sensors in the ring, or sectors that a LaserScan is reduced to. (1 to 360)
+    beams: 24
+    # Seconds between readings. (0.05 to 0.5)
+    reading_period: 0.1
+    # A frame this many seconds later than its fellows is dropped. (0.05 to 60)
+    max_lateness: 0.5
+    # Seconds of identical frames that mean a frozen camera. 0 turns the check off, for a simulator
+    # without noise. (0 to 600)
+    frozen_after: 2.0
+
+    # --- How a node subscribes.
+    # Reliability of the camera subscription. auto follows what the camera offers. (one of auto,
+    # reliable, best_effort)
+    image_qos: "auto"
+
+    # --- How a snapshot becomes a vector.
+    # The image encoder: grid, edges or onnx:FILE.
+    encoder: "grid"
+    # Metres that count as 1 in the vector. (0.1 to 100)
+    max_range: 5.0
+
+    # --- Which frames of a stream are worth keeping.
+    # Recording skips a view that differs less than this, as a share of full scale, from one already
+    # kept. 0 keeps every reading. (0 to 1)
+    min_change: 0.01
+
+    # --- What is learned, and how.
+    # The task that the model is for.
+    task: "door"
+    # YAML file of task definitions. Without it they are derived from the data.
+    tasks: ""
+    # knn: KNN under a cluster-selected metric. paper: Thrun and O'Sullivan's exact method. ella:
+    # ELLA's linear models. (one of knn, paper, ella)
+    learner: "knn"
+    # Leave the sonar out, so that snapshots with and without it can mix.
+    camera_only: false
+    # Use only this sensor profile, as `inspect` numbers them. 0 means all. (0 to 10000)
+    profile: 0
+
+    # --- Which mapped door the robot is looking at.
+    # YAML file of named doors. Without it, no map or pose is needed.
+    doors: ""
+    # Radians from the robot's heading to the camera's, counter-clockwise. (-6.28319 to 6.28319)
+    camera_yaw: 0.0
+    # Metres within which a door counts as near. (0.5 to 20)
+    door_distance: 3.5
+    # Radians off the camera's axis within which a door is faced. (0.05 to 1.5)
+    door_bearing: 0.45
+    # Metres of standard deviation past which a pose is not used. (0.01 to 10)
+    max_position_sigma: 0.5
+    # Radians of standard deviation past which a pose is not used. (0.01 to 3.2)
+    max_yaw_sigma: 0.35

@@ -1,0 +1,54 @@
+"""Metadata lives here, and not in pyproject.toml, so that colcon finds the executables and tests."""
+
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "tc_perception"
+HERE = Path(__file__).parent
+VERSION = re.search(r"<version>(.+)</version>", (HERE / "package.xml").read_text()).group(1)
+
+
+def shared(folder):
+    files = sorted(f"{folder}/{path.name}" for path in (HERE / folder).glob("*.*"))
+    return f"share/{NAME}/{folder}", files
+
+
+setup(
+    name=NAME,
+    version=VERSION,
+    description="Teach a robot to tell open doors from closed ones with a handful of snapshots",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={"": ["py.typed", "recording/*", "templates/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *map(shared, ("launch", "config", "models")),
+    ],
+    install_requires=[
+        "click>=8",
+        "jinja2>=3",
+        "joblib>=1.3",
+        "matplotlib>=3.5",
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5",
+        "pyyaml>=5.4",
+        "rich>=11",
+        "rosbags>=0.11",
+        "scipy>=1.8",
+    ],
+    extras_require={
+        "onnx": ["onnxruntime>=1.16"],
+        "test": ["hypothesis", "pytest", "scikit-learn"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"tc-perception = {NAME}.cli:main",
+            f"door_classifier = {NAME}.nodes.door_classifier:main",
+            f"snapshot_collector = {NAME}.nodes.snapshot_collector:main",
+        ]
+    },
+)
