@@ -1,71 +1,207 @@
-"""Nearest neighbours under a learned metric."""
+"""Nearest neighbours under a metric that is selected from clusters of related tasks."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tc_perception.layout import UNKNOWN, Layout
-from tc_perception.learning.clusters import TaskClusters
-from tc_perception.learning.doubt import Assessment
-from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
-from tc_perception.learning.metric import squared_distances
+from tc_perception.errors import LearningError
+from tc_perception.layout import DEFAULT_ENCODER, Layout
+from tc_perception.learning import candidates
+from tc_perception.learning.clusters import PAPER, VIEWS, TaskClusters
+from tc_perception.learning.doubt import DoubtingClassifier
+from tc_perception.learning.examples import Examples, stored
+from tc_perception.learning.folds import near_copy_folds
+from tc_perception.learning.metric import centred
+from tc_perception.learning.neighbours import PlainNeighbours, WhitenedNeighbours
+
+PLAIN = "plain"
+METHODS = (VIEWS, PAPER, PLAIN)
+VARIANT_ROWS = 400
+MIRROR_ROWS = 1000
+TRIAL_ROWS = 400
 
 
-class TCClassifier:
-    """`method` is "views", "paper" or "plain" (equal weights); `T` fixes the cluster count."""
+class TCClassifier(DoubtingClassifier):
+    """Learns labels from a few vectors, and says "unknown" when in doubt.
+
+    `method` is one of:
+
+    - "views": light-invariant views, reweighted by related clusters, with whitened classes.
+    - "paper": the raw columns under the metric of the cluster that maximises r(t).
+    - "plain": the raw columns, equally weighted. The paper's method is this without clusters.
+
+    `T` limits the choice to the partition into T clusters, where the default is the whole
+    hierarchy. `k` neighbours vote in the last two methods.
+    """
 
     def __init__(
         self,
-        encoder: str | Layout = "grid",
+        encoder: str | Layout = DEFAULT_ENCODER,
         clusters: TaskClusters | None = None,
-        method: str = "views",
+        method: str = VIEWS,
         T: int | None = None,
+        k: int = 1,
     ) -> None:
-        self.encoder, self.clusters, self.method, self.T = encoder, clusters, method, T
-
-    def fit(self, X: Any, y: Any, groups: Any = None) -> TCClassifier:
-        self._examples = Examples.of(X, y, groups)
-        self.layout_ = Layout.resolve(self.encoder, self._examples.X.shape[1])
-        check_values(self._examples.X, self.layout_)
-        self.classes_ = self._examples.classes
-        self.notes_: list[str] = []
-        self.can_decide_ = True
-        self.metric_summary_ = {"equal weights": 1.0}
-        return self
+        super().__init__(encoder)
+        if method not in METHODS:
+            raise LearningError(f"There is no method {method!r}. Choose {', '.join(METHODS)}.")
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise LearningError(f"k must be a whole number of neighbours, 1 or more, not {k!r}.")
+        self.clusters, self.method, self.T, self.k = clusters, method, T, k
+        self._neighbours: PlainNeighbours | WhitenedNeighbours
+        self.metric_summary_: dict[str, float]
 
     def column_weights(self) -> np.ndarray:
-        return np.ones(self.layout_.width, np.float32)
+        self._check_fitted()
+        return super().column_weights() if self.method == VIEWS else self._weights.copy()
 
-    def _squares(self, X: Any) -> np.ndarray:
-        return squared_distances(as_vectors(X), self._examples.X, self.column_weights())
+    def _learn(self, examples: Examples, folds: Sequence[np.ndarray]) -> np.ndarray:
+        clusters = self._usable_clusters()
+        if self.method == VIEWS:
+            return self._learn_views(examples, folds, clusters)
+        self._weights = np.ones(self.layout_.width, np.float32)
+        self.metric_summary_ = {"equal weights": 1.0}
+        if clusters:
+            cluster = clusters.most_related(examples, self.T)
+            self._weights = clusters.cluster_metrics[cluster]
+            self.metric_summary_ = {_title(clusters, cluster): 1.0}
+        self._neighbours = self._plain(examples)
+        return self._neighbours.held_out(folds)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        squares, codes = self._squares(X), self._examples.codes
-        near = np.stack([squares[:, codes == c].min(1) for c in range(len(self.classes_))], 1)
-        votes = (near.astype(float) + 1e-4) ** -3
-        return votes / votes.sum(1, keepdims=True)
+    def _learn_views(
+        self, examples: Examples, folds: Sequence[np.ndarray], clusters: TaskClusters | None
+    ) -> np.ndarray:
+        features, beams = self._with_variants(examples), self.layout_.beams
+        senses, variants = self._choose_built_in(examples, features)
+        features = features[:, :variants]
+        built_in = senses.weights(features.shape[2], beams)
+        built_in *= candidates.sharpening(len(features))
+        self._weights, self.metric_summary_ = built_in, {senses.name: 1.0}
+        learned_from_these = False
+        if clusters:
+            learned_from_these = self._borrow(clusters, examples, features[:, 0])
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(1)]
+        self._neighbours = judge = WhitenedNeighbours(
+            features, examples.codes, self._weights, beams
+        )
+        if learned_from_these:  # A metric that has seen the answers would flatter held-out scores.
+            judge = WhitenedNeighbours(features, examples.codes, built_in, beams)
+        scores = judge.held_out(folds)
+        self._neighbours.forget_kernel()
+        return scores
 
-    def assess(self, X: Any) -> Assessment:
-        shares = self.predict_proba(X)
-        guesses, confidence = self.classes_[shares.argmax(1)], shares.max(1)
-        sure = confidence > 0.8
-        labels = np.where(sure, guesses.astype(object), UNKNOWN)
-        reasons = np.where(sure, "", "too close to call")
-        return Assessment(labels, guesses, confidence, self._squares(X).argmin(1), reasons)
+    def _choose_built_in(
+        self, examples: Examples, features: np.ndarray
+    ) -> tuple[candidates.Senses, int]:
+        """The balance of camera and sonar, and how many variants of each example to keep.
 
-    def decide(self, X: Any) -> np.ndarray:
-        return self.assess(X).labels
+        Variants are dropped where they clearly hurt, as when the classes are left and right.
+        """
+        rows, beams = examples.sample(TRIAL_ROWS), self.layout_.beams
+        codes, features = examples.codes[rows], features[rows]
+        likeness = self._familiarity.likeness(self._familiarity.appearance[rows])[:, rows]
+        folds = near_copy_folds(codes, likeness)
 
-    def state(self) -> dict[str, np.ndarray]:
-        return {"X": self._examples.X, "y": self.classes_[self._examples.codes]}
+        def loss(senses: candidates.Senses, variants: int) -> float:
+            weights = senses.weights(features.shape[2], beams) * candidates.sharpening(len(rows))
+            trial = WhitenedNeighbours(features[:, :variants], codes, weights, beams)
+            return candidates.held_out_loss(trial.held_out(folds), codes[np.concatenate(folds)])
 
-    @classmethod
-    def from_state(cls, state: Mapping[str, np.ndarray], layout: Layout) -> TCClassifier:
-        X = stored(state, "X", "f", None, layout.width, gaps=True)
-        return cls(layout).fit(X, stored(state, "y", "Uiubf", len(X)))
+        options = candidates.SENSES if beams else candidates.SENSES[:1]
+        senses = candidates.first_unless_beaten(options, lambda option: loss(option, 1))
+        counts = sorted({features.shape[1], 1}, reverse=True)
+        return senses, candidates.first_unless_beaten(counts, lambda count: loss(senses, count))
+
+    def _borrow(self, clusters: TaskClusters, examples: Examples, features: np.ndarray) -> bool:
+        """Mix in the related clusters' metrics. True if any was learned from these examples."""
+        offered = clusters.candidates(self.T)
+        balanced = self._views.balanced(examples.X)
+        shares = candidates.cluster_shares(clusters, offered, examples, balanced)
+        used, shares = offered[shares > 0], shares[shares > 0]
+        if not used.size:
+            return False
+        rest = 1 - float(shares.sum())
+        mixed = self._weights * (rest + shares @ clusters.cluster_metrics[used])
+        spread = centred(features).var(0) + 1e-12
+        self._weights = np.float32(mixed * (self._weights @ spread) / (mixed @ spread))
+        self.metric_summary_ = dict.fromkeys(self.metric_summary_, rest)
+        for index in np.argsort(-shares):
+            self.metric_summary_[_title(clusters, used[index])] = float(shares[index])
+        return bool(clusters.has_seen(examples)[used].any())
+
+    def _usable_clusters(self) -> TaskClusters | None:
+        clusters, layout = self.clusters, self.layout_
+        if self.method == PLAIN or clusters is None or not clusters.names:
+            return None
+        if clusters.method != self.method:
+            raise LearningError(
+                f"The tasks were clustered by the method {clusters.method!r}, not {self.method!r}. "
+                "Give cluster_tasks the same method."
+            )
+        X = self._examples.X[:1]
+        width = (X if self.method == PAPER else self._views.see(X).features).shape[1]
+        if (clusters.layout.width, clusters.cluster_metrics.shape[1]) != (layout.width, width):
+            raise LearningError(
+                f"The tasks were clustered on {clusters.layout.width} values of the encoder "
+                f"{clusters.layout.encoder}, but X has {layout.width} of {layout.encoder}. "
+                "Give cluster_tasks the same encoder and sensors."
+            )
+        return clusters
+
+    def _with_variants(self, examples: Examples) -> np.ndarray:
+        """Examples x variants x features. The more real examples, the fewer are made up."""
+        count = len(examples.X)
+        variants = [examples.X, *self._views.variants(examples.X)]
+        if count * len(variants) > VARIANT_ROWS:
+            variants = variants[: 2 if 2 * count <= MIRROR_ROWS else 1]
+        return np.stack([self._views.see(X).features for X in variants], axis=1)
+
+    def _plain(self, examples: Examples) -> PlainNeighbours:
+        beams = self.layout_.beams
+        return PlainNeighbours(examples.X, examples.codes, self._weights, beams, self.k)
+
+    def _scores(self, X: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._neighbours.scores(features if self.method == VIEWS else X)
+
+    def _learned_state(self) -> dict[str, np.ndarray]:
+        state = {
+            "method": np.array(self.method),
+            "k": np.array(self.k),
+            "weights": self._weights,
+            "metric_names": np.array(list(self.metric_summary_), str),
+            "metric_shares": np.array(list(self.metric_summary_.values())),
+        }
+        if isinstance(self._neighbours, WhitenedNeighbours):
+            shape = len(self._rows), -1, len(self.classes_)
+            state["coefficients"] = self._neighbours.coefficients.reshape(shape)
+        return state
+
+    def _restore(self, examples: Examples, state: Mapping[str, np.ndarray]) -> None:
+        self.method, self.k = stored(state, "method", "U").item(), int(stored(state, "k", "i"))
+        names = stored(state, "metric_names", "U", None).tolist()
+        shares = stored(state, "metric_shares", "f", len(names)).tolist()
+        self.metric_summary_ = dict(zip(names, shares, strict=True))
+        features = self._with_variants(examples) if self.method == VIEWS else examples.X
+        self._weights = stored(state, "weights", "f", features.shape[-1])
+        if self.method not in METHODS or self.k < 1 or (self._weights < 0).any():
+            raise LearningError("The saved metric is damaged. Train the model again.")
+        if self.method != VIEWS:
+            self._neighbours = self._plain(examples)
+            return
+        count, classes = len(examples.X), len(examples.classes)
+        variants = stored(state, "coefficients", "f", count, None, classes).shape[1]
+        features = features[:, : max(variants, 1)]
+        coefficients = stored(state, "coefficients", "f", count, features.shape[1], classes)
+        self._neighbours = WhitenedNeighbours(
+            features,
+            examples.codes,
+            self._weights,
+            self.layout_.beams,
+            coefficients.reshape(-1, classes),
+        )
+
+
+def _title(clusters: TaskClusters, cluster: int) -> str:
+    return "tasks " + ", ".join(clusters.names_in(cluster))

@@ -1,17 +1,270 @@
-"""When to say `unknown`."""
+"""When to say `unknown`, written once for every learner that gives class scores."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from tc_perception.errors import LearningError
+from tc_perception.layout import DEFAULT_ENCODER, UNKNOWN, Layout
+from tc_perception.learning import calibration
+from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
+from tc_perception.learning.familiarity import Familiarity
+from tc_perception.learning.folds import near_copy_folds, session_folds
+from tc_perception.learning.views import views_of
+
+MAX_EXAMPLES = 1500
+MAX_DEAD_SHARE = 0.25
+BATCH = 2048
+LISTED_PAIRS = 10
+# A later reason overrules an earlier one.
+REASONS = np.array(
+    [
+        "",
+        "too close to call",
+        "unlike anything taught",
+        "the model cannot tell its labels apart",
+        "too dark",
+        "too many faulty sonars",
+    ]
+)
+_CLOSE_CALL, _UNFAMILIAR, _UNTRUSTED, _DARK, _DEAF = range(1, 6)
+
+Learner = TypeVar("Learner", bound="DoubtingClassifier")
+
 
 class Assessment(NamedTuple):
-    """One entry a query."""
+    """One entry a query.
+
+    `labels` is the guess or "unknown", `confidence` the guess's probability, `nearest` a row of
+    the X given to `fit`, and `reasons` says why a label is "unknown", or is empty.
+    """
 
     labels: np.ndarray
     guesses: np.ndarray
     confidence: np.ndarray
     nearest: np.ndarray
     reasons: np.ndarray
+
+
+class DoubtingClassifier(ABC):
+    """Turns a learner's class scores into calibrated answers. A learner supplies four methods.
+
+    Scores may have any scale, and the highest wins. The examples that a learner is handed are in
+    class order, and are `MAX_EXAMPLES` at most, spread over the labels and collection sessions.
+    """
+
+    def __init__(self, encoder: str | Layout = DEFAULT_ENCODER) -> None:
+        self.encoder = encoder
+
+    @abstractmethod
+    def _learn(self, examples: Examples, folds: Sequence[np.ndarray]) -> np.ndarray:
+        """Learn from all the examples, and return the held-out scores of the folds, stacked.
+
+        A fold is an array of rows, to be scored as if it had not been taught. Folds may overlap,
+        and one may hold all of a class that has a single example.
+        """
+
+    @abstractmethod
+    def _scores(self, X: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Queries by classes; and each query's nearest example, or None for the likest picture.
+
+        `features` is `self._views.see(X).features`.
+        """
+
+    @abstractmethod
+    def _learned_state(self) -> dict[str, np.ndarray]:
+        """What `_learn` found."""
+
+    @abstractmethod
+    def _restore(self, examples: Examples, state: Mapping[str, np.ndarray]) -> None:
+        """Take back what `_learned_state` gave, checking it with `stored`."""
+
+    def fit(self: Learner, X: Any, y: Any, groups: Any = None) -> Learner:
+        """Learn labels `y` for the rows of `X`. `groups` names each row's collection session."""
+        given = Examples.of(X, y, groups)
+        layout = Layout.resolve(self.encoder, given.X.shape[1])
+        check_values(given.X, layout)
+        rows = given.sample(MAX_EXAMPLES)
+        rows = rows[np.argsort(given.codes[rows], kind="stable")]
+        examples = given.take(rows)
+        self._remember(layout, examples, rows)
+
+        likeness = self._familiarity.likeness(self._familiarity.appearance)
+        folds, sessions = near_copy_folds(examples.codes, likeness), session_folds(examples)
+        self._limits = self._familiarity.limits(likeness, folds)
+        scores = self._learn(examples, folds + sessions).astype(np.float64)
+        codes = examples.codes[np.concatenate(folds + sessions)]
+
+        # A held-out session counts only where it is familiar enough to have been answered.
+        familiar = self._familiarity.held_out(likeness, folds + sessions) >= self._limits
+        counted = familiar[np.arange(len(codes)), scores.argmax(1)]
+        counted[: len(rows)] = True
+        self._sharpness = calibration.fit_sharpness(scores[counted], codes[counted])
+        self._judge_classes(scores[: len(rows)], codes[: len(rows)])
+        self.notes_ += _data_notes(given, len(rows), bool(sessions))
+        return self
+
+    @property
+    def can_decide_(self) -> bool:
+        """Whether `decide` can ever give a label."""
+        return not self._vetoes.all()
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability, given that the query shows one of them."""
+        batches = [self._scores(b, self._views.see(b).features)[0] for b in self._batches(X)]
+        return calibration.softmax(self._sharpness * np.vstack(batches).astype(np.float64))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A forced choice. A tie goes to the first label in `classes_`."""
+        codes = self.predict_proba(X).argmax(1)
+        return self.classes_[codes]
+
+    def decide(self, X: Any) -> np.ndarray:
+        """The label where confident, else "unknown"."""
+        return self.assess(X).labels
+
+    def assess(self, X: Any) -> Assessment:
+        """`decide`, with its grounds."""
+        parts = [self._assess(batch) for batch in self._batches(X)]
+        if len(parts) == 1:
+            return parts[0]
+        return Assessment(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def column_weights(self) -> np.ndarray:
+        """How much each input column matters, the largest being 1.
+
+        It is the mean change in the class scores when a column moves by its own spread.
+        """
+        X = self._examples.X
+        probes = np.nan_to_num(X[np.linspace(0, len(X) - 1, min(len(X), 16)).astype(int)])
+        nudges = np.vstack([np.zeros_like(X[0]), np.diag(np.nan_to_num(X).std(0))])
+        changes = np.zeros(X.shape[1])
+        for probe in probes:
+            scores = self._scores(probe + nudges, self._views.see(probe + nudges).features)[0]
+            changes += (scores[1:] - scores[0]).std(1)
+        return changes / (changes.max() or 1)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Everything that `from_state` needs, as plain arrays."""
+        self._check_fitted()
+        return {
+            "X": self._examples.X,
+            "codes": self._examples.codes,
+            "classes": self.classes_,
+            "rows": self._rows,
+            "likeness_limits": self._limits,
+            "sharpness": np.array(self._sharpness),
+            "trusted": self._vetoes == 0,
+            "notes": np.array(self.notes_, str),
+            **self._learned_state(),
+        }
+
+    @classmethod
+    def from_state(cls: type[Learner], state: Mapping[str, np.ndarray], layout: Layout) -> Learner:
+        """The model that gave `state`, without fitting again."""
+        X = as_vectors(stored(state, "X", "f", None, layout.width, gaps=True))
+        check_values(X, layout)
+        classes = stored(state, "classes", "Uiubf", None)
+        codes = stored(state, "codes", "i", len(X))
+        in_order = np.array_equal(np.unique(codes), np.arange(len(classes)))
+        if len(classes) < 2 or not in_order or (np.diff(codes) < 0).any():
+            raise LearningError(
+                "The saved examples do not fit their labels. Train the model again."
+            )
+        examples = Examples(X, codes, classes, np.zeros_like(codes))
+        model = cls(layout)
+        model._remember(layout, examples, stored(state, "rows", "i", len(X)))
+        model._limits = stored(state, "likeness_limits", "f", len(classes))
+        model._sharpness = float(stored(state, "sharpness", "f"))
+        model._vetoes = np.where(stored(state, "trusted", "b", len(classes)), 0, _UNTRUSTED)
+        model.notes_ = stored(state, "notes", "U", None).tolist()
+        model._restore(examples, state)
+        return model
+
+    def _remember(self, layout: Layout, examples: Examples, rows: np.ndarray) -> None:
+        self.layout_, self.classes_ = layout, examples.classes
+        self._examples, self._rows = examples, rows
+        self._views = views_of(layout)
+        self._familiarity = Familiarity(self._views, examples.X, examples.codes)
+        kind = None if self.classes_.dtype.kind == "U" else object
+        self._answers = np.array([*self.classes_.tolist(), UNKNOWN], kind)
+
+    def _judge_classes(self, scores: np.ndarray, codes: np.ndarray) -> None:
+        """Never answer a label that has too few examples, or that is taken for another."""
+        names = [str(name) for name in self.classes_]
+        scarce = np.bincount(codes) < calibration.FEWEST_EXAMPLES
+        confused = calibration.confused_pairs(scores, codes)
+        untrusted = scarce | np.isin(np.arange(len(names)), confused) | ((~scarce).sum() < 2)
+        self._vetoes = np.where(untrusted, _UNTRUSTED, 0)
+        self.notes_: list[str] = [
+            f"The model cannot tell {names[a]} from {names[b]} on held-out examples, so it "
+            "abstains on both. Check the labels, add varied examples or try another encoder."
+            for a, b in confused[:LISTED_PAIRS]
+        ]
+        if scarce.any():
+            self.notes_.append(
+                f"There are too few examples of {', '.join(np.array(names)[scarce])} to check, so "
+                f"the model abstains there. Teach at least {calibration.FEWEST_EXAMPLES} of each."
+            )
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "notes_"):
+            raise LearningError("The classifier has learned nothing yet. Call fit first.")
+
+    def _batches(self, X: Any) -> list[np.ndarray]:
+        self._check_fitted()
+        queries = as_vectors(X)
+        if queries.shape[1] != self.layout_.width or not len(queries):
+            raise LearningError(
+                f"The model takes rows of {self.layout_.image_width} image values and "
+                f"{self.layout_.beams} ranges, but X has the shape {queries.shape}."
+            )
+        check_values(queries, self.layout_)
+        return [queries[start : start + BATCH] for start in range(0, len(queries), BATCH)]
+
+    def _assess(self, X: np.ndarray) -> Assessment:
+        features, appearance = self._views.see(X)
+        scores, nearest = self._scores(X, features)
+        likeness = self._familiarity.likeness(appearance)
+        codes = scores.argmax(1)
+        chosen = np.arange(len(X)), codes
+        confidence = 1 / np.exp((scores.T - scores[chosen]) * self._sharpness).sum(0)
+
+        doubts = (confidence < calibration.CONFIDENT) * _CLOSE_CALL
+        doubts[(self._familiarity.by_class(likeness) < self._limits)[chosen]] = _UNFAMILIAR
+        np.maximum(doubts, self._vetoes[codes], out=doubts)
+        doubts[self._familiarity.too_dark(X)] = _DARK
+        dead = np.isnan(X[:, self.layout_.image_width :])
+        if np.count_nonzero(dead):
+            doubts[dead.mean(1) > MAX_DEAD_SHARE] = _DEAF
+        return Assessment(
+            self._answers[np.where(doubts, -1, codes)],
+            self.classes_[codes],
+            confidence,
+            self._rows[likeness.argmax(1) if nearest is None else nearest],
+            REASONS[doubts],
+        )
+
+
+def _data_notes(given: Examples, kept: int, across_sessions: bool) -> list[str]:
+    notes = []
+    if not given.groups.any():
+        notes.append(
+            "All examples come from one collection session, so confidence could not be checked in "
+            "other light. Collect again at another time."
+        )
+    elif not across_sessions:
+        notes.append(
+            "No collection session can be held out without losing a label, so the model may have "
+            "learned the light. Collect every label in each session."
+        )
+    if kept < len(given.X):
+        notes.append(
+            f"The model keeps {kept} of the {len(given.X)} examples, spread evenly over the labels "
+            "and collection sessions."
+        )
+    return notes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from tc_perception.errors import LearningError
 from tc_perception.layout import UNKNOWN, Layout
 
 LARGEST_VALUE = 1e12
+MAX_CLASSES = 500
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Examples:
             raise LearningError(
                 f"Learning needs examples of two labels or more, but there are {len(classes)}."
             )
+        if len(classes) > MAX_CLASSES:
+            raise LearningError(
+                f"There are {len(classes)} different labels, and the limit is {MAX_CLASSES}."
+            )
         if UNKNOWN in classes.tolist():
             raise LearningError(f"{UNKNOWN!r} is the answer for doubt. Give that label a new name.")
         if groups is None:
@@ -42,13 +48,22 @@ class Examples:
         return Examples(self.X[rows], self.codes[rows], self.classes, self.groups[rows])
 
     def sample(self, limit: int) -> np.ndarray:
-        """About `limit` rows or fewer, spread evenly over each class, in their own order."""
+        """Up to about `limit` rows, shared evenly by the classes, then by each class's groups."""
         if len(self.X) <= limit:
             return np.arange(len(self.X))
-        share = max(limit // len(self.classes), 2)
-        members = (np.flatnonzero(self.codes == code) for code in range(len(self.classes)))
-        picks = [rows[np.linspace(0, len(rows) - 1, share).astype(int)] for rows in members]
+        picks = []
+        for code, share in enumerate(_fair_shares(np.bincount(self.codes), limit)):
+            members = np.flatnonzero(self.codes == code)
+            members = members[np.argsort(self.groups[members], kind="stable")]
+            sizes = np.unique(self.groups[members], return_counts=True)[1]
+            progress = np.cumsum(np.repeat(_fair_shares(sizes, share) / sizes, sizes))
+            marks = np.arange(max(round(share), 1)) + min(share, 1) / 2
+            picks.append(members[np.searchsorted(progress, marks).clip(max=len(members) - 1)])
         return np.unique(np.concatenate(picks))
+
+    def fingerprints(self) -> np.ndarray:
+        """A checksum of each row, by which the same snapshot is known in another task."""
+        return np.array([zlib.crc32(row.tobytes()) for row in self.X], np.uint32)
 
     def digest(self) -> str:
         """Changes whenever a vector, a label or a group does."""
@@ -73,6 +88,8 @@ def as_vectors(X: Any) -> np.ndarray:
 
 def check_values(X: np.ndarray, layout: Layout) -> None:
     """Refuse values that no sensor gives. Only a sonar beam may be NaN."""
+    if np.vdot(X, X) < LARGEST_VALUE:  # The usual case, in one pass.
+        return
     if (np.abs(X) > LARGEST_VALUE).any() or np.isnan(X[:, : layout.image_width]).any():
         raise LearningError(
             "X holds infinite, huge or missing values. Only a faulty sonar beam may be NaN."
@@ -97,6 +114,13 @@ def stored(
     ):
         raise LearningError(f"{key!r} in the saved state is damaged. Train the model again.")
     return array
+
+
+def _fair_shares(sizes: np.ndarray, total: float) -> np.ndarray:
+    """Equal shares of `total`, where what the small cannot use goes to the large."""
+    ordered = np.sort(sizes)
+    levels = (total - (np.cumsum(ordered) - ordered)) / np.arange(len(sizes), 0, -1)
+    return np.minimum(sizes, levels.max())
 
 
 def _numbered(values: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray]:

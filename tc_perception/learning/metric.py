@@ -11,6 +11,8 @@ STEP_SIZE = 0.1
 MOMENTUM = 0.9
 MAX_STEPS = 100
 SETTLED = 1e-3
+SHRINKAGE = 0.3
+FLOOR = 0.1
 
 
 def squared_distances(A: np.ndarray, B: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -94,3 +96,23 @@ def column_means(X: np.ndarray) -> np.ndarray:
 def centred(X: np.ndarray) -> np.ndarray:
     """`X` less its column means. A faulty beam becomes zero, and so says nothing of the class."""
     return np.nan_to_num(X - column_means(X))
+
+
+def class_scatter(features: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Two rows: each column's variance between the class means, and its mean variance within."""
+    filled = centred(features)
+    classes = [filled[codes == code] for code in range(codes.max() + 1)]
+    between = np.var([rows.mean(0) for rows in classes], axis=0)
+    return np.stack([between, np.mean([rows.var(0) for rows in classes], axis=0)])
+
+
+def scatter_weights(scatter: np.ndarray) -> np.ndarray:
+    """Fisher's ratio for each column, with shrinkage and a floor, scaled to a mean of one.
+
+    It has the aim of E(d) in closed form, and a cluster's scatter is the sum of its tasks'.
+    """
+    between, within = scatter
+    ratios = between / (within + SHRINKAGE * within.mean() + 1e-12)
+    if not ratios.any():
+        return np.ones_like(ratios)
+    return (1 - FLOOR) * ratios / ratios.mean() + FLOOR
