@@ -76,7 +76,8 @@ class ELLA:
         sums = self._sums_without(key, examples.X.shape[1])
 
         model = fit_alone(examples, sums.units(examples.variance), self.ridge)
-        task = LearnedTask(model, self.entry_code(model, sums))
+        code = model.encode(self.basis, self.sparsity)[0] if sums.seeded else sums.seed_code(model)
+        task = LearnedTask(model, code)
         sums.add(task)
         self.basis = sums.solve(self.basis_penalty)
 
@@ -129,12 +130,6 @@ class ELLA:
         else:
             weights = self.basis @ code
         return weights, model.bias(weights)
-
-    def entry_code(self, model: TaskModel, sums: BasisSums) -> np.ndarray:
-        """The code with which a task joins the sums. It seeds a column that no task uses."""
-        if sums.users.all():
-            return model.encode(self.basis, self.sparsity)[0]
-        return np.eye(self.k)[sums.users.argmin()] * model.theta.any()
 
     def sums(self, width: int) -> BasisSums:
         """The running sums. A loaded model builds them only when it learns or ranks again."""

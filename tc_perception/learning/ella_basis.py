@@ -70,6 +70,15 @@ class BasisSums:
         self.add(task, -1)
         return bool((self._sizes() >= CANCELLATION * before).all())
 
+    @property
+    def seeded(self) -> bool:
+        """Whether every column of the basis is used by some task."""
+        return bool(self.users.all())
+
+    def seed_code(self, model: TaskModel) -> np.ndarray:
+        """The code that makes a task's θ the first unused column, unless θ is zero."""
+        return np.eye(len(self.users))[self.users.argmin()] * model.theta.any()
+
     def units(self, *others: np.ndarray) -> np.ndarray:
         """The mean variance within a task, over the tasks summed and any others."""
         return sum(others, self.variance) / (self.count + len(others))

@@ -15,7 +15,7 @@ LOGISTIC_RIDGE_PER_FEATURE = 0.015
 # Alone, a noisy task may prefer more than 0.1, but its ridge also shrinks what it shares.
 REGRESSION_RIDGES = np.logspace(-7, -1, 25)
 MAX_NEWTON_STEPS = 100
-NEWTON_TOLERANCE = 1e-14
+NEWTON_TOLERANCE = 1e-9  # On the last step's decrease. That step squares the error once more.
 SMALLEST_CURVATURE = 1e-12
 LASSO_JITTER = 1e-10
 
@@ -133,6 +133,7 @@ def _logistic(inputs: np.ndarray, y: np.ndarray, ridge: float) -> tuple[np.ndarr
     count, width = inputs.shape
     signed = np.column_stack([inputs, np.ones(count)]) * (2 * y - 1)[:, None]
     penalty = np.append(np.full(width, ridge), 0.0)
+    penalty_hessian = np.diag(2 * penalty)
 
     def objective(point: np.ndarray) -> float:
         return np.logaddexp(0.0, -(signed @ point)).sum() / count + penalty @ point**2
@@ -143,7 +144,7 @@ def _logistic(inputs: np.ndarray, y: np.ndarray, ridge: float) -> tuple[np.ndarr
         wrong = expit(-(signed @ point))
         gradient = 2 * penalty * point - wrong @ signed / count
         curvature = np.maximum(wrong * (1 - wrong), SMALLEST_CURVATURE) / count
-        step = np.linalg.solve((signed.T * curvature) @ signed + np.diag(2 * penalty), gradient)
+        step = np.linalg.solve((signed.T * curvature) @ signed + penalty_hessian, gradient)
         if gradient @ step < NEWTON_TOLERANCE:
             point = point - step
             break
@@ -179,7 +180,8 @@ def _lasso(gram: np.ndarray, moment: np.ndarray, sparsity: float) -> np.ndarray:
     if not (np.abs(moment[used]) > sparsity / 2).any():
         return code
     length = np.sqrt(gram.diagonal()[used])
-    split = np.hstack([np.diag(1 / length), np.diag(-1 / length)])
+    split = np.diag(1 / length)
+    split = np.concatenate([split, -split], axis=1)
     quadratic = split.T @ gram[used][:, used] @ split + LASSO_JITTER * np.eye(split.shape[1])
     linear = moment[used] @ split - sparsity / 2 * np.abs(split).sum(axis=0)
     size = linear.max()

@@ -104,12 +104,14 @@ def rank_models(
         return []
     names, models = list(candidates), list(candidates.values())
     basis = ella.basis if ella.width else np.zeros((len(models[0].theta), ella.k))
-    losses = np.array([model.encode(basis, ella.sparsity)[1] for model in models])
+    codes, losses = map(
+        np.array, zip(*(m.encode(basis, ella.sparsity) for m in models), strict=True)
+    )
 
     if selector == "infomax":
-        scores, measure = _infomax(ella, models), BASIS_INFORMATION
+        scores, measure = _infomax(ella, models, codes), BASIS_INFORMATION
     elif selector == "targeted" and target is not None:
-        scores, measure = _targeted(ella, basis, models, target)
+        scores, measure = _targeted(ella, basis, models, codes, target)
     else:
         scores, measure = losses, RECONSTRUCTION_LOSS
 
@@ -143,15 +145,16 @@ def _share(loss: float, model: TaskModel) -> float:
     return float(np.clip(loss / whole, 0.0, 1.0)) if whole > 0 else 0.0
 
 
-def _infomax(ella: ELLA, models: list[TaskModel]) -> np.ndarray:
+def _infomax(ella: ELLA, models: list[TaskModel], codes: np.ndarray) -> np.ndarray:
     """The fall in the entropy of L, in nats: ½ logdet M, less a constant of the round."""
     sums = ella.sums(len(models[0].theta))
-    codes = np.array([ella.entry_code(model, sums) for model in models])
+    if not sums.seeded:
+        codes = np.array([sums.seed_code(model) for model in models])
     return _information(_precision(ella, sums, models), codes, models)
 
 
 def _targeted(
-    ella: ELLA, basis: np.ndarray, models: list[TaskModel], target: TaskModel
+    ella: ELLA, basis: np.ndarray, models: list[TaskModel], codes: np.ndarray, target: TaskModel
 ) -> tuple[np.ndarray, str]:
     """The fall in the entropy of the target's weights Ψᵀvec(L): -½ logdet ΨᵀM⁻¹Ψ, plus a constant.
 
@@ -164,12 +167,11 @@ def _targeted(
     """
     sums = ella.sums(len(basis))
     target_code = target.encode(basis, ella.sparsity)[0]
-    if not (sums.users.all() and target_code.any()):
+    if not (sums.seeded and target_code.any()):
         widened = (np.column_stack([basis, model.theta]) for model in models)
         losses = [target.encode(columns, ella.sparsity)[1] for columns in widened]
         return np.array([1 - _share(loss, target) for loss in losses]), TARGET_FIT
 
-    codes = np.array([ella.entry_code(model, sums) for model in models])
     precision = _precision(ella, sums, models)
     remaining: np.ndarray | float = 0.0
     if ella.k > 1:
@@ -194,7 +196,13 @@ def _information(precision: np.ndarray, codes: np.ndarray, models: list[TaskMode
     By the determinant lemma this is ½ logdet(I + DC), where C = Σᵢⱼ sᵢsⱼ (P⁻¹)ᵢⱼ is only d x d.
     """
     covariances = _covariances(precision, codes)
-    gains = [_log_gain(model, c) for model, c in zip(models, covariances, strict=True)]
+    try:
+        gains = [_log_gain(model, c) for model, c in zip(models, covariances, strict=True)]
+    except np.linalg.LinAlgError as error:
+        raise LearningError(
+            "The tasks' scales differ too much to measure information. "
+            "Give every task the same units, or use the diversity selector."
+        ) from error
     return np.maximum(gains, 0.0) / 2
 
 
