@@ -6,6 +6,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ class SnapshotStore:
     def __init__(self, path: str | Path, *, create: bool = False) -> None:
         self.path = Path(path).expanduser()
         self._database = Database(self.path, create)
+        self._together: sqlite3.Connection | None = None
 
     def __enter__(self) -> SnapshotStore:
         return self
@@ -89,6 +91,22 @@ class SnapshotStore:
         waiting = (t for t in self.tallies() if t.pending and not t.deleted)
         return sum(tally.number for tally in waiting if label in (None, tally.label))
 
+    def standing(self, snapshot_id: int) -> tuple[str, bool, bool]:
+        """A snapshot's label, whether it is pending, and whether it is deleted."""
+        rows = self._rows("SELECT label, pending, deleted FROM snapshots WHERE id = ?", snapshot_id)
+        if not rows:
+            raise StorageError(f"{self.path} has no snapshot {snapshot_id}.")
+        return rows[0][0], bool(rows[0][1]), bool(rows[0][2])
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Relabel, accept, delete and restore inside this block are all done, or none is."""
+        with self._database.transaction(write=True) as self._together:
+            try:
+                yield
+            finally:
+                self._together = None
+
     def relabel(self, ids: Sequence[int], label: str) -> None:
         """Give a label, which also accepts a snapshot that was waiting for review."""
         self._update(ids, "label = ?, pending = 0", clean_label(label))
@@ -108,14 +126,19 @@ class SnapshotStore:
 
     def _update(self, ids: Sequence[int], change: str, *values: Any) -> None:
         statement = f"UPDATE snapshots SET {change} WHERE id = ?"
-        with self._database.transaction(write=True) as db:
+        with self._transaction(write=True) as db:
             for number in ids:
                 if not (0 < number < 2**63 and db.execute(statement, (*values, number)).rowcount):
                     raise StorageError(f"{self.path} has no snapshot {number}. Nothing changed.")
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
-        with self._database.transaction() as db:
+        with self._transaction(write=False) as db:
             return db.execute(query, values).fetchall()
+
+    def _transaction(self, *, write: bool) -> AbstractContextManager[sqlite3.Connection]:
+        if self._together:
+            return nullcontext(self._together)
+        return self._database.transaction(write=write)
 
 
 def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int | None:

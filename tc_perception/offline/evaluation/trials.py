@@ -1,0 +1,148 @@
+"""The model and its baselines, each taught on one part of a fold and asked about the other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tc_perception.layout import CLOSED, OPEN, UNKNOWN
+from tc_perception.learning.classifier import TCClassifier
+from tc_perception.learning.clusters import TaskClusters
+from tc_perception.offline.dataset import Dataset
+from tc_perception.offline.evaluation.folds import Fold
+from tc_perception.offline.progress import Progress
+from tc_perception.offline.train import fit_model
+from tc_perception.settings import TrainSettings
+from tc_perception.storage.model import Model
+from tc_perception.storage.tasks import Task
+
+SHOTS = (2, 5, 10, 20, 50)
+DRAWS = 5
+MODEL, PLAIN, SONAR = "this model", "plain KNN", "front-sonar threshold"
+ANSWER = np.dtype(
+    [
+        ("row", int),
+        ("truth", object),
+        ("guess", object),
+        ("label", object),
+        ("confidence", float),
+        ("nearest", int),
+        ("reason", object),
+    ]
+)
+
+
+@dataclass
+class Trials:
+    """Each method gives a table of `ANSWER`s, in which `row` and `nearest` index the data set."""
+
+    dataset: Dataset
+    task: Task
+    settings: TrainSettings
+    # The last clusters found. They only save recomputing a task whose examples are the same.
+    _clusters: TaskClusters | None = None
+
+    def fit(self, rows: np.ndarray) -> Model:
+        model = fit_model(self.dataset.take(rows), self.settings, self._clusters)
+        self._clusters = model.clusters or self._clusters
+        return model
+
+    def model(self, fold: Fold) -> np.ndarray:
+        """As deployed: a door that is a task of its own is judged by its own expert."""
+        model, answers = self.fit(np.union1d(fold.taught, fold.others)), self._blank(fold.test)
+        doors = np.array([self.dataset.snapshots[row].door for row in fold.test])
+        for door in np.unique(doors):
+            expert, here = model.expert(door), doors == door
+            said = expert.learner.assess(self.dataset.X[fold.test[here]])
+            answers["guess"][here], answers["label"][here] = said.guesses, said.labels
+            answers["confidence"][here], answers["reason"][here] = said.confidence, said.reasons
+            answers["nearest"][here] = fold.taught[expert.rows[said.nearest]]
+        return answers
+
+    def plain(self, fold: Fold) -> np.ndarray:
+        """Equal weights on every column, and always an answer."""
+        learner = TCClassifier(self.dataset.layout, method="plain")
+        learner.fit(*self.dataset.take(fold.taught).arrays(self.task))
+        answers = self._blank(fold.test)
+        answers["guess"] = answers["label"] = learner.predict(self.dataset.X[fold.test])
+        return answers
+
+    def sonar(self, fold: Fold, pair: Sequence[str]) -> np.ndarray:
+        """One of `pair` if beam 0 is short and the other if it is long, cut where it errs least."""
+        front = np.nan_to_num(self.dataset.X[:, self.dataset.layout.image_width], nan=1.0)
+        y = self._truth(fold.taught)
+        one, other = (np.sort(front[fold.taught[y == name]]) for name in pair)
+        seen = np.union1d(one, other)
+        cuts = (seen + np.append(seen[1:], seen[-1])) / 2
+        lead = sum(
+            sign * np.searchsorted(ranges, cuts, "right") / len(ranges)
+            for sign, ranges in ((1, one), (-1, other))
+        )
+        best = np.abs(lead).argmax()
+        near, far = pair if np.asarray(lead)[best] >= 0 else pair[::-1]
+        answers = self._blank(fold.test[np.isin(self._truth(fold.test), pair)])
+        answers["guess"] = answers["label"] = np.where(
+            front[answers["row"]] <= cuts[best], near, far
+        )
+        return answers
+
+    def curves(self, folds: Sequence[Fold], progress: Progress) -> list[dict[str, Any]]:
+        """Balanced error by snapshots a class, drawn from the taught part of each fold."""
+        rng = np.random.default_rng(0)
+        members = [
+            [fold.taught[y == name] for name in np.unique(y)]
+            for fold in folds
+            for y in [self._truth(fold.taught)]
+        ]
+        fewest = min(len(rows) for classes in members for rows in classes)
+        sizes, points = [shots for shots in SHOTS if shots <= fewest], []
+        for done, shots in enumerate(sizes):
+            progress("Learning curves", done, len(sizes))
+            small = [
+                fold._replace(
+                    taught=np.sort(np.concatenate([rng.choice(r, shots, False) for r in classes]))
+                )
+                for fold, classes in zip(folds, members, strict=True)
+                for _ in range(-(-DRAWS // len(folds)))
+            ]
+            errors = {
+                name: balanced_error(np.concatenate([method(fold) for fold in small]))
+                for name, method in (("model", self.model), ("plain", self.plain))
+            }
+            points.append({"shots": shots, **errors})
+        return points
+
+    def _truth(self, rows: np.ndarray) -> np.ndarray:
+        return self.task.select([self.dataset.snapshots[row] for row in rows])[1]
+
+    def _blank(self, rows: np.ndarray) -> np.ndarray:
+        answers = np.zeros(len(rows), ANSWER)
+        answers["row"], answers["truth"] = rows, self._truth(rows)
+        return answers
+
+
+def main_pair(classes: Sequence[str]) -> list[str]:
+    """The two classes that one threshold could be asked to tell apart, if there are such."""
+    if {OPEN, CLOSED} <= set(classes):
+        return [CLOSED, OPEN]
+    return list(classes) if len(classes) == 2 else []
+
+
+def balanced_error(answers: np.ndarray) -> float:
+    """The mean over classes of the share guessed wrongly, so that a rare class counts in full."""
+    wrong, truth = answers["guess"] != answers["truth"], answers["truth"]
+    return float(np.mean([wrong[truth == name].mean() for name in np.unique(truth)]))
+
+
+def scores(answers: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
+    """`error` is None for a method that was not asked about every class."""
+    truth, label, pair = answers["truth"], answers["label"], main_pair(classes)
+    answered = label != UNKNOWN
+    return {
+        "error": balanced_error(answers) if set(truth) == set(classes) else None,
+        "pair_error": balanced_error(answers[np.isin(truth, pair)]) if pair else None,
+        "answered": float(answered.mean()),
+        "confident_wrong": float(np.mean(answered & (label != truth))),
+        "false_closed": int(np.sum((label == CLOSED) & (truth != CLOSED))),
+    }

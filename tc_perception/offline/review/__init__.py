@@ -1,0 +1,1 @@
+"""Finding snapshots that need a look, and changing them."""
