@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 
-CONFIDENT = 0.95
 # The typical held-out example is granted these log odds at most, however clean the record.
 TYPICAL_LOG_ODDS = 7.0
 FEWEST_EXAMPLES = 3
@@ -31,11 +30,16 @@ def balance(codes: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
+def accuracy(scores: np.ndarray, codes: np.ndarray) -> float:
+    """The balanced share of rows whose own class leads."""
+    return float(balance(codes) @ (margins(scores, codes) > 0))
+
+
 def fit_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:
     """The β for which softmax(β·scores) is likeliest on held-out examples, up to a cap.
 
     A few examples that are all right would send β to infinity. The cap keeps the margin that
-    `CONFIDENT` needs at a fixed share of the typical held-out margin.
+    a confident answer needs at a fixed share of the typical held-out margin.
     """
     typical = float(np.median(np.abs(margins(scores, codes))))
     if typical < 1e-9:
@@ -58,6 +62,6 @@ def confused_pairs(scores: np.ndarray, codes: np.ndarray) -> list[tuple[int, int
         sides = (codes[rows] == pair[1]).astype(int)
         leads, weights = margins(scores[rows][:, pair], sides), balance(sides)
         beats_luck = weights @ leads > SIGNIFICANT * np.linalg.norm(weights * leads)
-        if not (beats_luck and weights @ (leads > 0) >= BETTER_THAN):
+        if not (beats_luck and accuracy(scores[rows][:, pair], sides) >= BETTER_THAN):
             confused.append(pair)
     return confused

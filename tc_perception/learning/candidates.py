@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tc_perception.learning.calibration import balance, margins
 from tc_perception.learning.clusters import TaskClusters
 from tc_perception.learning.examples import Examples
 from tc_perception.learning.metric import separation
+from tc_perception.learning.views import OPENINGS
 
 FRONT_WIDTH = np.radians(20)
+ENOUGH = 0.1
+BLIND = 0.75
+FEW_SCANS = 30
 CLEAR_GAIN = 0.03
-CLEAR_SHARE = 0.2
+CLEAR_SHARE = 0.3
 LUCK = 0.1
 BUILT_IN_SHARE = 0.05
 COMPARED_ROWS = 200
@@ -23,40 +27,61 @@ Option = TypeVar("Option")
 
 
 class Senses(NamedTuple):
-    """Weights for the camera's features, for every beam, and for the forward beams on top."""
+    """Weights for the camera's features, the whole ring, its forward beams and the opening ahead.
+
+    `ridge` is how loosely the examples are fitted.
+    """
 
     name: str
     camera: float
     ring: float
     front: float
+    opening: float
+    ridge: float
 
-    def weights(self, width: int, beams: int) -> np.ndarray:
-        """One for each feature. A ring's total weight does not depend on its number of beams."""
-        angles = np.abs(np.fft.fftfreq(beams) * 2 * np.pi) if beams else np.zeros(0)
-        ahead = np.exp(-((angles / FRONT_WIDTH) ** 2))
-        sonar = self.ring / max(beams, 1) + self.front * ahead / max(ahead.sum(), 1)
-        return np.concatenate([np.full(width - beams, self.camera), sonar]).astype(np.float32)
-
-
-# In order of trust. A ring says as much about where the robot stands as about the door, so more
-# sonar has to earn its place.
-SENSES = (
-    Senses("camera", 1, 0, 0),
-    Senses("camera and sonar", 1, 1.5, 0.2),
-    Senses("camera and front sonar", 1, 1.5, 4),
-    Senses("sonar ring", 0.1, 8, 1),
-    Senses("front sonar", 0.1, 0, 6),
-)
+    def weights(self, width: int, beams: int, count: int) -> np.ndarray:
+        """One for each feature. They grow with the `count` of examples: the denser those are,
+        the nearer a neighbour must be."""
+        weights = np.full(width, self.camera, np.float32)
+        if beams:
+            ahead = np.exp(-((np.fft.fftfreq(beams) * 2 * np.pi / FRONT_WIDTH) ** 2))
+            ring = self.ring / beams + self.front * ahead / ahead.sum()
+            weights[-beams - OPENINGS :] = np.append(ring, [self.opening] * OPENINGS)
+        return weights * np.float32(min(0.55 * (count / 10) ** 0.45, 2.75))
 
 
-def sharpening(count: int) -> float:
-    """A factor on every weight. The denser the examples, the nearer a neighbour must be."""
-    return min(0.7 * (count / 10) ** 0.35, 2.5)
+CAMERA = Senses("camera", 1, 0, 0, 0, ridge=0.03)
+BOTH = Senses("camera and sonar", 1, 1.5, 0.2, 0.04, ridge=0.03)
+FRONT = Senses("front sonar", 0.1, 0, 2, 0.5, ridge=0.5)
+RING = Senses("sonar ring", 0.03, 8, 1, 0, ridge=0.1)
+
+
+def choose_senses(loss: Callable[[Senses], float], count: int) -> Senses:
+    """The balance of camera and sonar, given each candidate's held-out loss on `count` examples.
+
+    A ring says as much about where the robot stands as about the door, and a few scans in a row
+    can fit any labels by chance. So a camera that is enough works alone, one that is useful leads,
+    and only where it is blind does the sonar take over.
+    """
+    loss = cache(loss)
+    if loss(CAMERA) > BLIND:
+        sonar_led = first_unless_beaten((FRONT, RING), loss)
+        if loss(sonar_led) < loss(CAMERA):
+            return sonar_led
+    elif loss(CAMERA) < ENOUGH or count < FEW_SCANS:
+        return CAMERA
+    return first_unless_beaten((BOTH, CAMERA), loss)
 
 
 def held_out_loss(scores: np.ndarray, codes: np.ndarray) -> float:
-    """The mean squared shortfall of the margins from 1: 0 is perfect, and 1 knows nothing."""
-    return float(balance(codes) @ np.clip(1 - margins(scores, codes), 0, 2) ** 2)
+    """For the worst pair of classes, the mean squared shortfall of the right one's lead from 1.
+
+    0 is perfect, and 1 knows nothing.
+    """
+    own = codes[:, None] == np.arange(scores.shape[1])
+    shortfalls = np.clip(1 - (scores[own][:, None] - scores), 0, 2) ** 2 * ~own
+    by_pair = (own / own.sum(0)).T @ shortfalls
+    return float((by_pair + by_pair.T).max() / 2)
 
 
 def first_unless_beaten(options: Sequence[Option], loss: Callable[[Option], float]) -> Option:

@@ -73,22 +73,24 @@ class TCClassifier(DoubtingClassifier):
     def _learn_views(
         self, examples: Examples, folds: Sequence[np.ndarray], clusters: TaskClusters | None
     ) -> np.ndarray:
-        features, beams = self._with_variants(examples), self.layout_.beams
+        features = self._with_variants(examples)
         senses, variants = self._choose_built_in(examples, features)
         features = features[:, :variants]
-        built_in = senses.weights(features.shape[2], beams)
-        built_in *= candidates.sharpening(len(features))
-        self._weights, self.metric_summary_ = built_in, {senses.name: 1.0}
-        learned_from_these = False
-        if clusters:
-            learned_from_these = self._borrow(clusters, examples, features[:, 0])
-
-        self._neighbours = judge = WhitenedNeighbours(
-            features, examples.codes, self._weights, beams
+        self._weights = built_in = senses.weights(
+            features.shape[2], self.layout_.beams, len(features)
         )
-        if learned_from_these:  # A metric that has seen the answers would flatter held-out scores.
-            judge = WhitenedNeighbours(features, examples.codes, built_in, beams)
-        scores = judge.held_out(folds)
+        self.metric_summary_ = {senses.name: 1.0}
+        learned_from_these = clusters is not None and self._borrow(
+            clusters, examples, features[:, 0]
+        )
+
+        def whitened(weights: np.ndarray) -> WhitenedNeighbours:
+            sonar = self._views.sonar_width
+            return WhitenedNeighbours(features, examples.codes, weights, sonar, senses.ridge)
+
+        self._neighbours = whitened(self._weights)
+        # A metric that has seen the answers would flatter the held-out scores.
+        scores = (whitened(built_in) if learned_from_these else self._neighbours).held_out(folds)
         self._neighbours.forget_kernel()
         return scores
 
@@ -104,13 +106,13 @@ class TCClassifier(DoubtingClassifier):
         likeness = self._familiarity.likeness(self._familiarity.appearance[rows])[:, rows]
         folds = near_copy_folds(codes, likeness)
 
-        def loss(senses: candidates.Senses, variants: int) -> float:
-            weights = senses.weights(features.shape[2], beams) * candidates.sharpening(len(rows))
-            trial = WhitenedNeighbours(features[:, :variants], codes, weights, beams)
+        def loss(senses: candidates.Senses, variants: int = 1) -> float:
+            weights = senses.weights(features.shape[2], beams, len(rows))
+            sonar = self._views.sonar_width
+            trial = WhitenedNeighbours(features[:, :variants], codes, weights, sonar, senses.ridge)
             return candidates.held_out_loss(trial.held_out(folds), codes[np.concatenate(folds)])
 
-        options = candidates.SENSES if beams else candidates.SENSES[:1]
-        senses = candidates.first_unless_beaten(options, lambda option: loss(option, 1))
+        senses = candidates.choose_senses(loss, len(rows)) if beams else candidates.CAMERA
         counts = sorted({features.shape[1], 1}, reverse=True)
         return senses, candidates.first_unless_beaten(counts, lambda count: loss(senses, count))
 
@@ -198,8 +200,8 @@ class TCClassifier(DoubtingClassifier):
             features,
             examples.codes,
             self._weights,
-            self.layout_.beams,
-            coefficients.reshape(-1, classes),
+            self._views.sonar_width,
+            coefficients=coefficients.reshape(-1, classes),
         )
 
 

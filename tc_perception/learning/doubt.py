@@ -10,28 +10,16 @@ import numpy as np
 
 from tc_perception.errors import LearningError
 from tc_perception.layout import DEFAULT_ENCODER, UNKNOWN, Layout
-from tc_perception.learning import calibration
 from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
 from tc_perception.learning.familiarity import Familiarity
 from tc_perception.learning.folds import near_copy_folds, session_folds
+from tc_perception.learning.metric import column_means
+from tc_perception.learning.verdict import Standard, Verdict
 from tc_perception.learning.views import views_of
 
 MAX_EXAMPLES = 1500
 MAX_DEAD_SHARE = 0.25
 BATCH = 2048
-LISTED_PAIRS = 10
-# A later reason overrules an earlier one.
-REASONS = np.array(
-    [
-        "",
-        "too close to call",
-        "unlike anything taught",
-        "the model cannot tell its labels apart",
-        "too dark",
-        "too many faulty sonars",
-    ]
-)
-_CLOSE_CALL, _UNFAMILIAR, _UNTRUSTED, _DARK, _DEAF = range(1, 6)
 
 Learner = TypeVar("Learner", bound="DoubtingClassifier")
 
@@ -59,6 +47,7 @@ class DoubtingClassifier(ABC):
 
     def __init__(self, encoder: str | Layout = DEFAULT_ENCODER) -> None:
         self.encoder = encoder
+        self.notes_: list[str]
 
     @abstractmethod
     def _learn(self, examples: Examples, folds: Sequence[np.ndarray]) -> np.ndarray:
@@ -95,44 +84,44 @@ class DoubtingClassifier(ABC):
 
         likeness = self._familiarity.likeness(self._familiarity.appearance)
         folds, sessions = near_copy_folds(examples.codes, likeness), session_folds(examples)
-        self._limits = self._familiarity.limits(likeness, folds)
-        scores = self._learn(examples, folds + sessions).astype(np.float64)
-        codes = examples.codes[np.concatenate(folds + sessions)]
-
-        # A held-out session counts only where it is familiar enough to have been answered.
-        familiar = self._familiarity.held_out(likeness, folds + sessions) >= self._limits
-        counted = familiar[np.arange(len(codes)), scores.argmax(1)]
-        counted[: len(rows)] = True
-        self._sharpness = calibration.fit_sharpness(scores[counted], codes[counted])
-        self._judge_classes(scores[: len(rows)], codes[: len(rows)])
+        limits = self._familiarity.limits(likeness, folds)
+        folds += sessions
+        self._standard, self.notes_ = Standard.calibrated(
+            examples.classes,
+            limits,
+            self._learn(examples, folds).astype(np.float64),
+            self._familiarity.held_out(likeness, folds),
+            examples.codes[np.concatenate(folds)],
+            len(rows),
+        )
         self.notes_ += _data_notes(given, len(rows), bool(sessions))
         return self
 
     @property
     def can_decide_(self) -> bool:
         """Whether `decide` can ever give a label."""
-        return not self._vetoes.all()
+        return any(self._standard.trusted)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's probability, given that the query shows one of them."""
-        batches = [self._scores(b, self._views.see(b).features)[0] for b in self._batches(X)]
-        return calibration.softmax(self._sharpness * np.vstack(batches).astype(np.float64))
+        """Each class's calibrated probability. An unfamiliar query tends to equal shares."""
+        odds = np.array([verdict.odds for verdict in self._judge(X)])
+        return odds / odds.sum(1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
         """A forced choice. A tie goes to the first label in `classes_`."""
-        codes = self.predict_proba(X).argmax(1)
-        return self.classes_[codes]
+        codes = [verdict.code for verdict in self._judge(X)]
+        return self.classes_.take(codes)
 
     def decide(self, X: Any) -> np.ndarray:
         """The label where confident, else "unknown"."""
-        return self.assess(X).labels
+        codes = [verdict.answer for verdict in self._judge(X)]
+        return self._answers.take(codes)
 
     def assess(self, X: Any) -> Assessment:
         """`decide`, with its grounds."""
-        parts = [self._assess(batch) for batch in self._batches(X)]
-        if len(parts) == 1:
-            return parts[0]
-        return Assessment(*map(np.concatenate, zip(*parts, strict=True)))
+        answers, codes, _, confidence, nearest, reasons = zip(*self._judge(X), strict=True)
+        labels, guesses = self._answers.take(answers), self.classes_.take(codes)
+        return Assessment(labels, guesses, *map(np.array, (confidence, nearest, reasons)))
 
     def column_weights(self) -> np.ndarray:
         """How much each input column matters, the largest being 1.
@@ -156,9 +145,7 @@ class DoubtingClassifier(ABC):
             "codes": self._examples.codes,
             "classes": self.classes_,
             "rows": self._rows,
-            "likeness_limits": self._limits,
-            "sharpness": np.array(self._sharpness),
-            "trusted": self._vetoes == 0,
+            **self._standard.state(),
             "notes": np.array(self.notes_, str),
             **self._learned_state(),
         }
@@ -178,9 +165,7 @@ class DoubtingClassifier(ABC):
         examples = Examples(X, codes, classes, np.zeros_like(codes))
         model = cls(layout)
         model._remember(layout, examples, stored(state, "rows", "i", len(X)))
-        model._limits = stored(state, "likeness_limits", "f", len(classes))
-        model._sharpness = float(stored(state, "sharpness", "f"))
-        model._vetoes = np.where(stored(state, "trusted", "b", len(classes)), 0, _UNTRUSTED)
+        model._standard = Standard.from_state(state, len(classes))
         model.notes_ = stored(state, "notes", "U", None).tolist()
         model._restore(examples, state)
         return model
@@ -190,32 +175,16 @@ class DoubtingClassifier(ABC):
         self._examples, self._rows = examples, rows
         self._views = views_of(layout)
         self._familiarity = Familiarity(self._views, examples.X, examples.codes)
+        classes = (examples.X[examples.codes == code] for code in range(len(self.classes_)))
+        self._class_means = [column_means(rows) for rows in classes]
         kind = None if self.classes_.dtype.kind == "U" else object
         self._answers = np.array([*self.classes_.tolist(), UNKNOWN], kind)
-
-    def _judge_classes(self, scores: np.ndarray, codes: np.ndarray) -> None:
-        """Never answer a label that has too few examples, or that is taken for another."""
-        names = [str(name) for name in self.classes_]
-        scarce = np.bincount(codes) < calibration.FEWEST_EXAMPLES
-        confused = calibration.confused_pairs(scores, codes)
-        untrusted = scarce | np.isin(np.arange(len(names)), confused) | ((~scarce).sum() < 2)
-        self._vetoes = np.where(untrusted, _UNTRUSTED, 0)
-        self.notes_: list[str] = [
-            f"The model cannot tell {names[a]} from {names[b]} on held-out examples, so it "
-            "abstains on both. Check the labels, add varied examples or try another encoder."
-            for a, b in confused[:LISTED_PAIRS]
-        ]
-        if scarce.any():
-            self.notes_.append(
-                f"There are too few examples of {', '.join(np.array(names)[scarce])} to check, so "
-                f"the model abstains there. Teach at least {calibration.FEWEST_EXAMPLES} of each."
-            )
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "notes_"):
             raise LearningError("The classifier has learned nothing yet. Call fit first.")
 
-    def _batches(self, X: Any) -> list[np.ndarray]:
+    def _judge(self, X: Any) -> list[Verdict]:
         self._check_fitted()
         queries = as_vectors(X)
         if queries.shape[1] != self.layout_.width or not len(queries):
@@ -224,30 +193,32 @@ class DoubtingClassifier(ABC):
                 f"{self.layout_.beams} ranges, but X has the shape {queries.shape}."
             )
         check_values(queries, self.layout_)
-        return [queries[start : start + BATCH] for start in range(0, len(queries), BATCH)]
+        verdicts = []
+        for start in range(0, len(queries), BATCH):
+            verdicts += self._verdicts(queries[start : start + BATCH])
+        return verdicts
 
-    def _assess(self, X: np.ndarray) -> Assessment:
+    def _verdicts(self, X: np.ndarray) -> list[Verdict]:
         features, appearance = self._views.see(X)
         scores, nearest = self._scores(X, features)
         likeness = self._familiarity.likeness(appearance)
-        codes = scores.argmax(1)
-        chosen = np.arange(len(X)), codes
-        confidence = 1 / np.exp((scores.T - scores[chosen]) * self._sharpness).sum(0)
+        rows = self._rows[likeness.argmax(1) if nearest is None else nearest]
+        by_class, dark = self._familiarity.by_class(likeness), self._familiarity.too_dark(X)
+        deaf = self._lacks_sonar(X, scores)
+        columns = scores.tolist(), by_class.tolist(), rows.tolist(), dark.tolist(), deaf
+        return list(map(self._standard.verdict, *columns))
 
-        doubts = (confidence < calibration.CONFIDENT) * _CLOSE_CALL
-        doubts[(self._familiarity.by_class(likeness) < self._limits)[chosen]] = _UNFAMILIAR
-        np.maximum(doubts, self._vetoes[codes], out=doubts)
-        doubts[self._familiarity.too_dark(X)] = _DARK
-        dead = np.isnan(X[:, self.layout_.image_width :])
-        if np.count_nonzero(dead):
-            doubts[dead.mean(1) > MAX_DEAD_SHARE] = _DEAF
-        return Assessment(
-            self._answers[np.where(doubts, -1, codes)],
-            self.classes_[codes],
-            confidence,
-            self._rows[likeness.argmax(1) if nearest is None else nearest],
-            REASONS[doubts],
-        )
+    def _lacks_sonar(self, X: np.ndarray, scores: np.ndarray) -> list[bool]:
+        """Whether too many beams are faulty, or the answer hangs on what those would have read."""
+        dead = np.isnan(X)
+        if not np.count_nonzero(dead):
+            return [False] * len(X)
+        lacking = dead.sum(1) > MAX_DEAD_SHARE * self.layout_.beams
+        for typical in self._class_means:
+            filled = np.where(dead, typical, X)
+            supposed = self._scores(filled, self._views.see(filled).features)[0]
+            lacking |= supposed.argmax(1) != scores.argmax(1)
+        return lacking.tolist()
 
 
 def _data_notes(given: Examples, kept: int, across_sessions: bool) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tc_perception.learning.folds import without_own_fold
+from tc_perception.learning.metric import row_squares
 from tc_perception.learning.views import Views
 
 NIGHT = 0.05
@@ -26,17 +27,17 @@ class Familiarity:
         self._starts = np.flatnonzero(np.diff(codes, prepend=-1))
         self.appearance = views.see(X).appearance
         lengths = self._lengths(self.appearance)
-        self._directions = self.appearance / lengths[:, None]
-        self._padding = self._faint / lengths
+        self._directions = self.appearance / lengths
+        self._padding = self._faint / lengths.T
         self._mean = np.full(views.layout.image_width, 1 / views.layout.image_width, np.float32)
         darkest = float((X[:, : len(self._mean)] @ self._mean).min())
         self._night = min(NIGHT, darkest / 2) if views.has_brightness and darkest > 0 else -np.inf
 
     def likeness(self, appearance: np.ndarray) -> np.ndarray:
         """Queries by examples."""
-        products = appearance @ self._directions.T
+        products = appearance.dot(self._directions.T)
         products += self._padding
-        products /= self._lengths(appearance)[:, None]
+        products /= self._lengths(appearance)
         return products
 
     def by_class(self, likeness: np.ndarray) -> np.ndarray:
@@ -45,7 +46,7 @@ class Familiarity:
 
     def too_dark(self, X: np.ndarray) -> np.ndarray:
         """Nearly black, and much darker than anything taught."""
-        return X[:, : len(self._mean)] @ self._mean < self._night
+        return X[:, : len(self._mean)].dot(self._mean) < self._night
 
     def held_out(self, likeness: np.ndarray, folds: Sequence[np.ndarray]) -> np.ndarray:
         """`by_class` for the rows of each fold in turn, with that fold's examples forgotten."""
@@ -64,4 +65,4 @@ class Familiarity:
         return np.minimum(wanted, max(usual.max(), 0) - SPREAD).astype(np.float32)
 
     def _lengths(self, appearance: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.einsum("ij,ij->i", appearance, appearance) + self._faint)
+        return np.sqrt(row_squares(appearance) + self._faint)

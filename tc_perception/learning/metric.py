@@ -37,6 +37,11 @@ def squared_distances(A: np.ndarray, B: np.ndarray, weights: np.ndarray) -> np.n
     return np.maximum(squares, 0, out=squares)
 
 
+def row_squares(X: np.ndarray) -> np.ndarray:
+    """Each row's squared length, as a column."""
+    return (X[:, None] @ X[:, :, None])[:, 0]
+
+
 def pair_signs(codes: np.ndarray) -> np.ndarray:
     """δ of eq. 6, with each kind of pair averaged, so that class sizes do not tip the balance."""
     same = codes[:, None] == codes

@@ -5,16 +5,16 @@ The examples are in class order throughout.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from tc_perception.learning.calibration import balance
 from tc_perception.learning.folds import without_own_fold
-from tc_perception.learning.metric import column_means, squared_distances
+from tc_perception.learning.metric import column_means, row_squares, squared_distances
 
-RIDGE = 0.05
-VARIANT_RIDGE = 0.5
+VARIANT_RIDGE = 0.17
 LOCAL_SHARE = 0.2
 
 
@@ -34,12 +34,12 @@ class Distances:
         """Minus the squared distances, queries by examples."""
         scaled = features - self._mean
         scaled *= self._roots
-        lengths = np.einsum("ij,ij->i", scaled, scaled)
-        if self._gaps or np.count_nonzero(np.isnan(lengths)):
+        lengths = row_squares(scaled)
+        if self._gaps or math.isnan(np.vdot(lengths, lengths)):
             return self._negated_with_gaps(scaled[:, : self._split], features[:, self._split :])
-        result = scaled @ self._twice.T
+        result = scaled.dot(self._twice.T)
         result -= self._lengths
-        result -= lengths[:, None]
+        result -= lengths
         return np.minimum(result, 0, out=result)
 
     def _negated_with_gaps(self, image: np.ndarray, sonar: np.ndarray) -> np.ndarray:
@@ -82,7 +82,7 @@ class PlainNeighbours:
 class WhitenedNeighbours:
     """The nearest neighbour, once the directions in which a class varies have been shrunk.
 
-    With the kernel k(x, x') = exp(-dist²), ridge regression gives a map z(x) = Σ αᵢ·k(x, xᵢ) that
+    With the kernel k(x, x') = exp(-dist²), ridge regression gives a map z(x) = Σ aᵢ·k(x, xᵢ) that
     draws each class together at a corner e_c of a simplex: a regularised kernel discriminant. The
     distance from a query to an example of class c is then
 
@@ -90,6 +90,7 @@ class WhitenedNeighbours:
 
     and a class scores by its nearest example. `features` is examples x variants x columns, where
     variant 0 is the real example. The others are made up, and so are fitted more loosely.
+    Saved `coefficients` take the place of the regression.
     """
 
     def __init__(
@@ -98,6 +99,7 @@ class WhitenedNeighbours:
         codes: np.ndarray,
         weights: np.ndarray,
         beams: int,
+        ridge: float = 0.0,
         coefficients: np.ndarray | None = None,
     ) -> None:
         self._variants = features.shape[1]
@@ -107,20 +109,20 @@ class WhitenedNeighbours:
         self._distances = Distances(flat, weights, beams)
         if coefficients is None:
             self._kernel = np.exp(self._distances.negated(flat))
-            self._inverse = self._regularised_inverse(gaps=bool(np.isnan(flat).any()))
+            self._inverse = self._regularised_inverse(ridge, gaps=bool(np.isnan(flat).any()))
             coefficients = self._inverse @ self._corners()
         self.coefficients = coefficients.astype(np.float32)
 
     def scores(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Class scores, and each query's nearest example."""
         kernel = np.exp(self._distances.negated(features))
-        closeness = (kernel @ self.coefficients).take(self._codes, axis=1)
-        closeness += np.float32(LOCAL_SHARE) * kernel
+        closeness = kernel.dot(self.coefficients).take(self._codes, axis=1)
+        closeness += LOCAL_SHARE * kernel
         scores = np.maximum.reduceat(closeness, self._starts, axis=1)
         return scores, closeness.argmax(1) // self._variants
 
     def held_out(self, folds: Sequence[np.ndarray]) -> np.ndarray:
-        """Each fold's scores without it, in closed form: z = e - (H_ff)⁻¹·α_f, H = (K + Λ)⁻¹."""
+        """Each fold's scores without it, in closed form: z = e - (H_ff)⁻¹·a_f, H = (K + Λ)⁻¹."""
         count, corners = self._variants, self._corners()
         blocks = [(rows[:, None] * count + np.arange(count)).ravel() for rows in folds]
         mapped = [
@@ -138,12 +140,12 @@ class WhitenedNeighbours:
     def _corners(self) -> np.ndarray:
         return np.eye(len(self._starts))[self._codes] - 1 / len(self._starts)
 
-    def _regularised_inverse(self, gaps: bool) -> np.ndarray:
+    def _regularised_inverse(self, ridge: float, gaps: bool) -> np.ndarray:
         kernel = self._kernel.astype(np.float64)
         if gaps:  # Distances over differing beams need not fit in any one space.
             values, vectors = np.linalg.eigh(kernel)
             kernel = (vectors * np.maximum(values, 0)) @ vectors.T
         made_up = np.arange(len(kernel)) % self._variants > 0
-        ridge = np.where(made_up, VARIANT_RIDGE, RIDGE) / (balance(self._codes) * len(kernel))
+        ridges = (ridge + VARIANT_RIDGE * made_up) / (balance(self._codes) * len(kernel))
         spread = max(1 - kernel[:: self._variants, :: self._variants].mean(), 1e-4)
-        return np.linalg.inv(kernel + np.diag(ridge * spread))
+        return np.linalg.inv(kernel + np.diag(ridges * spread))

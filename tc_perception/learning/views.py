@@ -17,12 +17,14 @@ from tc_perception.layout import GRID, ORIENTATIONS, Layout
 CELLS = GRID * GRID
 ZOOM = 1.2
 RING_WEIGHT = 1.5
+OPENINGS = 2
+OPENING_DEPTH = 0.4
 
 LineFilter = Callable[[int], np.ndarray]
 
 
 class Seen(NamedTuple):
-    """One row a vector. `features` ends with the sonar beams, unchanged."""
+    """One row a vector. `features` ends with `Views.sonar_width` columns from the sonar."""
 
     features: np.ndarray
     appearance: np.ndarray
@@ -42,6 +44,10 @@ class Views:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
+        self.sonar_width = layout.beams + OPENINGS if layout.beams else 0
+        aside = max(round(layout.beams / 24), 1)
+        self._ahead = layout.image_width + np.array([-aside, 0, aside]) % max(layout.beams, 1)
+        self._rises = np.diff(np.eye(3, dtype=np.float32)) * (layout.max_range / OPENING_DEPTH)
 
     def see(self, X: np.ndarray) -> Seen:
         image = X[:, : self.layout.image_width]
@@ -51,7 +57,7 @@ class Views:
         """The features, with the ring scaled to count about as much as the picture."""
         features = self.see(X).features
         if self.layout.beams:
-            features[:, -self.layout.beams :] *= np.sqrt(RING_WEIGHT / self.layout.beams)
+            features[:, -self.sonar_width :] *= np.sqrt(RING_WEIGHT / self.layout.beams)
         return features
 
     def variants(self, X: np.ndarray) -> list[np.ndarray]:
@@ -59,7 +65,14 @@ class Views:
         return []
 
     def _with_sonar(self, X: np.ndarray, *parts: np.ndarray) -> np.ndarray:
-        return np.concatenate((*parts, X[:, self.layout.image_width :]), axis=1)
+        """Appends the beams, and the *opening*: how far the middle and the longest of the three
+        forward ranges each exceed the next shorter. A shut leaf is flat at any distance."""
+        if not self.layout.beams:
+            return np.concatenate(parts, axis=1)
+        ahead = X.take(self._ahead, axis=1)
+        ahead.sort()
+        opening = np.tanh(ahead.dot(self._rises))
+        return np.concatenate((*parts, X[:, self.layout.image_width :], opening), axis=1)
 
 
 class _CellViews(Views):
@@ -114,20 +127,20 @@ class GridViews(_CellViews):
         self._pool = np.ascontiguousarray(pooling.T, np.float32)
         step_scale = np.repeat([0.040, 0.032, 0.032], len(sideways))
         contrast_scale = np.repeat([0.26, 0.11, 0.11], len(pooling))
-        rest = np.ones(2 * CELLS + layout.beams)
+        rest = np.ones(2 * CELLS + self.sonar_width)
         self._scale = np.concatenate([step_scale, contrast_scale, rest]).astype(np.float32)
 
     def see(self, X: np.ndarray) -> Seen:
         count, steps_wide = len(X), len(self._soften)
-        logs = np.arcsinh(X[:, : 3 * CELLS] / np.float32(self.DARK)).reshape(count, CELLS, 3)
-        planes = (self._opponents @ logs.transpose(0, 2, 1)).reshape(-1, CELLS) @ self._spatial
+        logs = np.arcsinh(X[:, : 3 * CELLS] / self.DARK).reshape(count, CELLS, 3)
+        planes = (self._opponents @ logs.transpose(0, 2, 1)).reshape(-1, CELLS).dot(self._spatial)
         steps = np.tanh(planes[:, :steps_wide])
         palette = planes.reshape(count, 3, -1)[:, 1:, steps_wide:].reshape(count, 2, GRID, GRID)
         palette.sort()
         features = self._with_sonar(
             X,
-            (steps @ self._soften).reshape(count, -1),
-            (np.abs(steps) @ self._pool).reshape(count, -1),
+            steps.dot(self._soften).reshape(count, -1),
+            np.abs(steps).dot(self._pool).reshape(count, -1),
             palette.reshape(count, -1),
         )
         features *= self._scale
@@ -139,7 +152,7 @@ class EdgeViews(_CellViews):
     how busy each cell is, and how common each orientation is."""
 
     chance_likeness = 0.3
-    likeness_share = 0.7
+    likeness_share = 0.72
     faint = 0.1
     mirrored_channels = -np.arange(ORIENTATIONS)
 
