@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-PINK, SKY, GREY, INK = "#cc79a7", "#56b4e9", "#9aa0a6", "#202124"
+PINK, GREY, INK = "#cc79a7", "#9aa0a6", "#202124"
 STYLE: Any = {
     "font.size": 9,
     "text.usetex": False,

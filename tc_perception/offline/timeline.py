@@ -25,7 +25,7 @@ KINDS = ("png", "svg")
 COLUMNS = 900
 MAX_FAULTS = 6
 MAX_DOORS = 12
-FIXED_COLOURS = {OPEN: charts.GREEN, CLOSED: charts.RED, NO_DOOR: charts.SKY}
+FIXED_COLOURS = {OPEN: charts.GREEN, CLOSED: charts.RED, NO_DOOR: "#a6cfe8"}
 OTHER_COLOURS = (charts.BLUE, charts.ORANGE, charts.PINK, "#7b4fa3", "#8c6d31", "#b5bd00")
 MARKS: dict[str, dict[str, Any]] = {
     "alert": {"marker": "v", "markersize": 7, "color": charts.INK},
@@ -76,10 +76,11 @@ def draw_timeline(path: Path, result: Result, trace: Trace, spans: Sequence[Span
 
 
 def _colours(labels: set[str]) -> dict[str, str]:
+    """In the order of drawing: `no_door` is the background of a long bag, so it comes first."""
     spare = cycle(OTHER_COLOURS)
     return {
         label: FIXED_COLOURS.get(DOOR_LABELS.get(label, label)) or next(spare)
-        for label in sorted(labels)
+        for label in sorted(labels, key=lambda label: (label != NO_DOOR, label))
     }
 
 

@@ -75,5 +75,7 @@ def _weights(shares: np.ndarray, model: Model) -> bytes | None:
             ring.bar(step * np.arange(layout.beams), beams, 0.85 * step, color=charts.BLUE)
             ring.set_theta_zero_location("N")
             ring.set_thetagrids((0, 90, 180, 270), ("front", "left", "back", "right"))
-            ring.set(title=f"weight on each beam (up to {beams.max():.2g}%)", yticks=[])
+            # The rim is at least an average column's weight, so that a slight one looks slight.
+            rim = max(beams.max(), 100 / layout.width)
+            ring.set(title=f"weight on each beam (rim: {rim:.2g}%)", ylim=(0, rim), yticks=[])
         return charts.saved(figure, "svg")
