@@ -127,7 +127,7 @@ class TCClassifier(DoubtingClassifier):
         rest = 1 - float(shares.sum())
         mixed = self._weights * (rest + shares @ clusters.cluster_metrics[used])
         spread = centred(features).var(0) + 1e-12
-        self._weights = np.float32(mixed * (self._weights @ spread) / (mixed @ spread))
+        self._weights = (mixed * (self._weights @ spread) / (mixed @ spread)).astype(np.float32)
         self.metric_summary_ = dict.fromkeys(self.metric_summary_, rest)
         for index in np.argsort(-shares):
             self.metric_summary_[_title(clusters, used[index])] = float(shares[index])

@@ -114,7 +114,7 @@ class GridViews(_CellViews):
         super().__init__(layout)
         opponents = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / [[3], [2**0.5], [6**0.5]]
         steps = [[self.BRIGHTNESS_STEP], [self.COLOUR_STEP], [self.COLOUR_STEP]]
-        self._opponents = np.float32(opponents / steps)
+        self._opponents = (opponents / steps).astype(np.float32)
         line, step = np.eye(GRID), np.diff(np.eye(GRID), axis=0)
         differences = np.vstack([np.kron(step, line), np.kron(line, step)])
         palette = (np.eye(CELLS) - 1 / CELLS) * self.COLOUR_STEP * 0.19
@@ -122,7 +122,7 @@ class GridViews(_CellViews):
 
         sideways = _over_steps(np.eye, lambda n: _blur(n, 1.5, n))
         values, vectors = np.linalg.eigh(np.eye(len(sideways)) + 1.5 * sideways.T @ sideways)
-        self._soften = np.float32((vectors * np.sqrt(values)) @ vectors.T)
+        self._soften = ((vectors * np.sqrt(values)) @ vectors.T).astype(np.float32)
         pooling = _over_steps(lambda n: _blur(n, 0.8, 7), lambda n: _blur(n, 1.3, 4))
         self._pool = np.ascontiguousarray(pooling.T, np.float32)
         step_scale = np.repeat([0.040, 0.032, 0.032], len(sideways))
