@@ -38,12 +38,21 @@ class Door(NamedTuple):
         along, out = self.offsets(x, y)
         return math.hypot(max(abs(along) - self.width / 2, 0.0), out)
 
+    def between(self, start: Point, end: Point) -> bool:
+        """Whether the straight line from one point to the other passes through the doorway."""
+        (along_0, out_0), (along_1, out_1) = self.offsets(*start), self.offsets(*end)
+        if (out_0 > 0) == (out_1 > 0):
+            return False
+        return abs(along_0 + (along_1 - along_0) * out_0 / (out_0 - out_1)) <= self.width / 2
+
 
 def load_doors(path: str | Path) -> list[Door]:
     entries = read_section(path, "doors", EXAMPLE)
     doors = [_door(path, name.strip(), entry) for name, entry in entries.items()]
     places: dict[Any, str] = {}
     for door in doors:
+        if door.name in places.values():
+            raise SettingsError(f"{path}: two doors are named {door.name!r}.")
         other = places.setdefault(frozenset(door.jambs), door.name)
         if other != door.name:
             raise SettingsError(f"{path}: the doors {other!r} and {door.name!r} have equal jambs.")

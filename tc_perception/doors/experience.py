@@ -16,6 +16,8 @@ VIEW_SPACING = 0.25
 MEMORY_SECONDS = 30.0
 # A longer step between poses is the localiser correcting itself, and no drive.
 MAX_STEP = 1.0
+# Metres past a doorway. A robot that is up against a shut leaf may seem to be just beyond it.
+THROUGH = 0.2
 
 
 class Approaches(Generic[T]):
@@ -23,10 +25,13 @@ class Approaches(Generic[T]):
 
     def __init__(self) -> None:
         self._views: dict[Door, deque[tuple[float, Pose, T]]] = {}
+        self._seen_last: Door | None = None
+        self._entered: set[Door] = set()
         self._pose: Pose | None = None
 
     def see(self, door: Door, pose: Pose, time: float, make_view: Callable[[], T]) -> None:
         """Note the view of `door`, if the robot has moved or the last one is getting old."""
+        self._seen_last = door
         views = self._views.setdefault(door, deque(maxlen=MAX_VIEWS))
         if views:
             then, there, _ = views[-1]
@@ -38,26 +43,22 @@ class Approaches(Generic[T]):
         """The views of a door that the robot has just driven through."""
         before, self._pose = self._pose, pose
         if before is None or pose is None or math.dist(before[:2], pose[:2]) > MAX_STEP:
+            self._entered.clear()
             return []
-        crossed = [door for door in self._views if _crosses(door, before, pose)]
-        return [view for door in crossed for view in self._take(door, time)]
+        # Crossing a doorway a second time is backing out of it.
+        self._entered ^= {door for door in self._views if door.between(before[:2], pose[:2])}
+        passed = [door for door in self._entered if door.distance(pose.x, pose.y) > THROUGH]
+        return [view for door in passed for view in self._take(door, time)]
 
     def fail(self, time: float) -> list[T]:
         """The views of the door seen last, at which the robot has just failed."""
-        if not self._views:
-            return []
-        return self._take(max(self._views, key=lambda door: self._views[door][-1][0]), time)
+        return self._take(self._seen_last, time) if self._seen_last else []
 
     def clear(self) -> None:
         self._views.clear()
         self._pose = None
 
     def _take(self, door: Door, time: float) -> list[T]:
-        return [view for then, _, view in self._views.pop(door) if time - then <= MEMORY_SECONDS]
-
-
-def _crosses(door: Door, start: Pose, end: Pose) -> bool:
-    (along_0, out_0), (along_1, out_1) = door.offsets(*start[:2]), door.offsets(*end[:2])
-    if (out_0 > 0) == (out_1 > 0):
-        return False
-    return abs(along_0 + (along_1 - along_0) * out_0 / (out_0 - out_1)) <= door.width / 2
+        self._entered.discard(door)
+        views = self._views.pop(door, ())
+        return [view for then, _, view in views if time - then <= MEMORY_SECONDS]

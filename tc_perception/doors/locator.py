@@ -22,7 +22,7 @@ AS_LIKELY = 0.6
 
 
 class Locator:
-    """A door is in view if it is near, faced, not behind a wall, and has no close rival."""
+    """A door is in view if it is near, faced, behind no wall or door, and has no close rival."""
 
     def __init__(self, doors: Sequence[Door], settings: DoorSettings) -> None:
         self.doors = list(doors)
@@ -90,6 +90,8 @@ class Locator:
         off_axis = bearing / self._settings.door_bearing
         if out < max(NEAREST, distance * math.cos(MAX_OBLIQUITY)) or off_axis > 1:
             return 0.0
+        if any(other.between(pose[:2], door.centre) for other in self.doors if other != door):
+            return 0.0  # That door's leaf could be taken for this one's.
         if self.floor:
             short = max(1 - max(DOORWAY_DEPTH, 2 * self.floor.resolution) / out, 0.0)
             if self.floor.wall_between(pose[:2], (pose.x + short * dx, pose.y + short * dy)):

@@ -15,6 +15,7 @@ from tc_perception.storage.model import Model
 SIDE, MARGIN, TOP = 160, 10, 26
 BACKGROUND, TEXT, FAINT = (28, 30, 34), (235, 235, 235), (95, 98, 105)
 RED, GREEN, BLUE = (240, 90, 70), (70, 200, 110), (90, 170, 240)
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw_reading(reading: Reading, model: Model, state: str) -> np.ndarray:
@@ -37,10 +38,10 @@ def draw_reading(reading: Reading, model: Model, state: str) -> np.ndarray:
         colour = _colour(reading.label) if counted else FAINT
         cv2.circle(canvas, centre, 8, colour, cv2.FILLED if counted else 1, cv2.LINE_AA)
     _write(canvas, f"{reading.door or 'state'}: {state}", (MARGIN + 74, line), _colour(state))
-    why = f" (not counted: {reading.reason})" if reading.reason else ""
-    _write(
-        canvas, f"looks {reading.guess}, {reading.confidence:.0%}{why}", (MARGIN, line + 26), TEXT
-    )
+    guess = f"looks {reading.guess}, {reading.confidence:.0%}"
+    _write(canvas, guess, (3 * MARGIN + 2 * SIDE, line), TEXT)
+    if reading.reason:
+        _write(canvas, f"not counted: {reading.reason}", (MARGIN, line + 26), TEXT)
     return canvas
 
 
@@ -68,4 +69,7 @@ def _ring(ranges: np.ndarray | None, max_range: float) -> np.ndarray:
 
 
 def _write(canvas: np.ndarray, text: str, at: tuple[int, int], colour: tuple[int, ...]) -> None:
-    cv2.putText(canvas, text, at, cv2.FONT_HERSHEY_SIMPLEX, 0.48, colour, 1, cv2.LINE_AA)
+    """Text that would run off the canvas is made smaller."""
+    (width, _), _ = cv2.getTextSize(text, FONT, 1.0, 1)
+    scale = min(0.48, (canvas.shape[1] - at[0] - MARGIN) / width)
+    cv2.putText(canvas, text, at, FONT, scale, colour, 1, cv2.LINE_AA)

@@ -1,0 +1,129 @@
+import math
+
+import numpy as np
+import pytest
+from doors.test_locator import LAB, map_message, walls
+from doors.test_poses import angles
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from tc_perception.doors.door_map import Door
+from tc_perception.doors.floor import Floor
+from tc_perception.doors.keepout import Keepout
+from tc_perception.doors.poses import Pose
+from tc_perception.settings import KeepoutSettings
+
+SETTINGS = KeepoutSettings()
+FAR = Pose(-50, -50, 0)
+shifts = st.floats(-0.5, 0.5)
+resolutions = st.sampled_from([0.025, 0.05, 0.1, 0.25])
+
+
+def keepout_on(floor=None, *doors):
+    keepout = Keepout(SETTINGS)
+    keepout.follow(floor or Floor(map_message(walls())))
+    for door in doors:
+        keepout.block(door, FAR, 0.0)
+    return keepout
+
+
+def doorway(x, y, angle, width):
+    dx, dy = width / 2 * math.cos(angle), width / 2 * math.sin(angle)
+    return Door("lab", ((x - dx, y - dy), (x + dx, y + dy)))
+
+
+def test_there_is_no_mask_before_a_map_and_then_a_clean_one():
+    assert Keepout(SETTINGS).mask() is None
+    mask = keepout_on().mask()
+    assert (mask.dtype, mask.shape, set(mask.flat)) == (np.int8, (200, 200), {-1})
+
+
+@given(shifts, shifts, angles, st.floats(0.6, 2.5), resolutions, angles)
+def test_the_strip_seals_the_doorway_three_cells_thick(x, y, angle, width, resolution, yaw):
+    side = round(6 / resolution)
+    corner = complex(-3, -3) * complex(math.cos(yaw), math.sin(yaw))
+    cells = np.zeros((side, side), np.int8)
+    floor = Floor(map_message(cells, resolution, (corner.real, corner.imag, yaw)))
+    door = doorway(x, y, angle, width)
+    mask = keepout_on(floor, door).mask()
+    along, out = np.array(door.offsets(*floor.centre_of(*np.indices(mask.shape)))) / resolution
+    past_jamb = abs(along) - width / 2 / resolution
+
+    assert set(mask.flat) == {-1, 100}
+    assert (mask[(past_jamb <= 0) & (abs(out) <= 1.5)] == 100).all()
+    assert (mask[(past_jamb > 1.01) | (abs(out) > 2)] == -1).all()
+    wall = (past_jamb >= 0) & (abs(out) <= 1)
+    rooms, _ = ndimage.label(~wall & (mask != 100), np.ones((3, 3)))
+    assert not (set(rooms[out > 3]) & set(rooms[out < -3]))
+
+
+def test_the_strip_is_where_the_door_is():
+    rows, columns = np.nonzero(keepout_on(None, doorway(2, 7, 0, 1)).mask() == 100)
+    assert (set(rows), set(columns)) == (set(range(138, 142)), set(range(29, 51)))
+
+
+@pytest.mark.parametrize(("x", "painted"), [(0, True), (10, True), (-3, False), (1e12, False)])
+def test_a_door_at_or_off_the_edge_does_not_wrap_round(x, painted):
+    columns = np.nonzero(keepout_on(None, doorway(x, 5, 0, 1)).mask() == 100)[1]
+    assert bool(columns.size) == painted
+    assert (abs(columns * 0.05 - x) < 0.6).all()
+
+
+@given(st.floats(-1.6, 1.6), st.floats(-1.2, 1.2), angles, resolutions)
+def test_no_cell_is_painted_within_the_stopping_margin(dx, dy, angle, resolution):
+    floor = Floor(map_message(np.zeros((400, 400), np.int8), resolution))
+    keepout, door, pose = keepout_on(floor), doorway(5, 5, angle, 1), Pose(5 + dx, 5 + dy, 0)
+    keepout.block(door, pose, 0.0)
+    x, y = floor.centre_of(*np.nonzero(keepout.mask() == 100))
+    limit = SETTINGS.robot_radius + SETTINGS.stopping_margin
+    assert (np.hypot(x - pose.x, y - pose.y) > limit).all()
+    if door.distance(pose.x, pose.y) > limit + 2 * resolution:
+        assert keepout.blocked == ["lab"]
+
+
+def test_a_block_stands_within_the_margin_and_is_lifted_once_entered():
+    keepout = keepout_on(None, LAB)
+    keepout.lift_entered(Pose(5, 4.5, 0))
+    assert keepout.blocked == ["lab"]
+    keepout.lift_entered(Pose(5, 4.7, 0))
+    assert keepout.blocked == []
+    assert (keepout.mask() == -1).all()
+
+
+def test_a_block_expires_after_its_last_confirmation():
+    keepout = keepout_on(None, LAB)
+    version = keepout.version
+    keepout.block(LAB, Pose(5, 4.5, 0), 100.0)
+    keepout.tick(219.9)
+    assert (keepout.blocked, keepout.version) == (["lab"], version)
+    keepout.tick(220.0)
+    assert (keepout.blocked, keepout.version) == ([], version + 1)
+
+
+def test_doors_are_lifted_singly_or_all_at_once():
+    fire = Door("fire", ((1, 1), (1, 2)))
+    keepout = keepout_on(None, LAB, fire)
+    keepout.lift(LAB)
+    assert np.array_equal(keepout.mask(), keepout_on(None, fire).mask())
+    keepout.clear()
+    version = keepout.version
+    keepout.lift(LAB)
+    assert (keepout.blocked, keepout.version) == ([], version)
+
+
+def test_a_block_keeps_its_place_in_a_resized_map():
+    keepout = keepout_on(None, LAB)
+    before, version = keepout.mask(), keepout.version
+    keepout.follow(Floor(map_message(walls(3))))
+    assert keepout.version == version
+    keepout.follow(Floor(map_message(np.zeros((220, 240), np.int8), origin=(-2, -1, 0))))
+    assert keepout.version > version
+    assert np.array_equal(keepout.mask()[20:, 40:], before)
+
+
+def test_a_block_from_before_the_first_map_is_dropped():
+    keepout = Keepout(SETTINGS)
+    keepout.block(LAB, FAR, 0.0)
+    keepout.follow(Floor(map_message(walls())))
+    assert keepout.blocked == []
