@@ -25,7 +25,7 @@ KINDS = ("png", "svg")
 COLUMNS = 900
 MAX_FAULTS = 6
 MAX_DOORS = 12
-FIXED_COLOURS = {OPEN: charts.GREEN, CLOSED: charts.RED, NO_DOOR: "#a6cfe8"}
+FIXED_COLOURS = {OPEN: charts.GREEN, CLOSED: charts.RED, NO_DOOR: "#8fc3e3"}
 OTHER_COLOURS = (charts.BLUE, charts.ORANGE, charts.PINK, "#7b4fa3", "#8c6d31", "#b5bd00")
 MARKS: dict[str, dict[str, Any]] = {
     "alert": {"marker": "v", "markersize": 7, "color": charts.INK},
@@ -108,7 +108,6 @@ def _readings(axes: Any, trace: Trace, colours: dict[str, str], duration: float)
                 markersize=3.5 if len(dots) < 2000 else 1.6,
                 markeredgewidth=0.6,
                 fillstyle="full" if sure else "none",
-                alpha=1 if sure else 0.55,
                 rasterized=len(dots) >= 2000,
             )
     axes.set(ylim=(-3, 104), ylabel="confidence (%)")
@@ -124,9 +123,9 @@ def _state(axes: Any, result: Result, colours: dict[str, str], duration: float) 
     false = [alert["time"] for alert in result.get("score", {}).get("false_alerts", [])]
     true = sorted({alert["time"] for alert in result["alerts"]} - set(false))
     for name, moments, level in (("alert", true, 1.35), ("false alert", false, 1.9)):
-        axes.plot(moments, [level] * len(moments), linestyle="", clip_on=False, **MARKS[name])
+        axes.plot(moments, [level] * len(moments), linestyle="", **MARKS[name])
     axes.vlines(false, 0, 1.9, color=charts.INK, linewidth=0.7)
-    _name_rows(axes, {"state": 0.5, "alerts": 1.6}, 2.2)
+    _name_rows(axes, {"state": 0.5, "alerts": 1.6}, 2.4)
 
 
 def _truth(axes: Any, spans: Sequence[Span], result: Result, colours: dict[str, str]) -> None:

@@ -94,6 +94,11 @@ def test_only_the_label_that_has_one_session_is_held_out_by_time():
     assert folds.split(noise(*runs, ("a", "no_door", 4)), DOOR).by_time == ["no_door"]
 
 
+def test_a_few_stray_snapshots_are_no_session_to_teach_from():
+    runs = [(name, label, n) for name, n in (("a", 30), ("b", 3)) for label in ("open", "closed")]
+    assert folds.split(noise(*runs), DOOR).by_time == ["closed", "open"]
+
+
 def test_a_near_copy_of_a_tested_snapshot_is_not_taught():
     dataset = noise(("a", "open", 10), ("a", "closed", 10))
     dataset.grids[7] = dataset.grids[0] ^ 1

@@ -12,6 +12,7 @@ from tc_perception.storage.tasks import Task
 
 MAX_FOLDS = 5
 MIN_TAUGHT = 2
+AMPLE = 10
 MIN_PER_CLASS = 4
 # Grids of one session that differ by less than this (root mean square, of 1) are one view.
 NEAR_COPY = 0.02
@@ -42,11 +43,7 @@ def split(dataset: Dataset, task: Task) -> Split:
     sessions = everyone[rows]
     fold_of_session = _deal_sessions(sessions, y)
     fold = np.array([fold_of_session.get(session, 0) for session in sessions])
-    by_time = [
-        str(name)
-        for name in np.unique(y)
-        if np.sum(y == name) - np.bincount(fold[y == name]).max() < MIN_TAUGHT
-    ]
+    by_time = [str(name) for name in np.unique(y) if _lopsided(fold[y == name])]
     timed = np.isin(y, by_time)
     if timed.all():
         fold_of_session = {}
@@ -114,6 +111,12 @@ def _deal_sessions(sessions: np.ndarray, y: np.ndarray) -> dict[str, int]:
     useful = dict.fromkeys(sessions[np.isin(y, shared)])
     ordered = sorted(useful, key=lambda session: sorted(set(y[sessions == session])))
     return {session: place % MAX_FOLDS for place, session in enumerate(ordered)}
+
+
+def _lopsided(fold: np.ndarray) -> bool:
+    """Whether a class's largest fold leaves too few to stand for the model that gets them all."""
+    left = len(fold) - np.bincount(fold).max()
+    return bool(left < np.clip(len(fold) / 4, MIN_TAUGHT, AMPLE))
 
 
 def _grouped(keys: Iterable[Hashable]) -> list[list[int]]:
