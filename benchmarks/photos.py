@@ -1,0 +1,76 @@
+"""What the accuracy benchmarks share: the public photos, few-shot draws and intervals."""
+
+from __future__ import annotations
+
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import cv2
+import numpy as np
+
+from tc_perception import encode
+
+SHARED = Path("../shared")
+
+
+class Photos(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+
+    def where(self, mask: np.ndarray) -> Photos:
+        return Photos(*(column[mask] for column in self))
+
+
+def load_photos(name: str, encoder: str = "grid") -> Photos:
+    """A set under ../shared/data, less the half-open doors, which have no label of ours."""
+    folder = SHARED / "data" / name
+    if not folder.is_dir():
+        raise click.ClickException(f"{folder} is missing. Run from the root of the checkout.")
+    with (folder / "manifest.csv").open(newline="") as manifest:
+        rows = [row for row in csv.DictReader(manifest) if row["label"] != "semi"]
+    pictures = (cv2.imread(str(folder / row["file"])) for row in rows)
+    X = [encode(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), encoder=encoder) for bgr in pictures]
+    return Photos(
+        np.stack(X), *(np.array([row[key] for row in rows]) for key in ("label", "group"))
+    )
+
+
+def bus_days() -> dict[str, Photos]:
+    """Each day of the bus door that has both labels, as a task."""
+    photos = load_photos("doors/bus_days")
+    days = {str(day): photos.where(photos.groups == day) for day in np.unique(photos.groups)}
+    return {day: task for day, task in days.items() if len(set(task.y)) == 2}
+
+
+def permuted(tasks: dict[str, tuple], mark: str, seed: int, alike: bool = True) -> dict[str, tuple]:
+    """The tasks with their columns shuffled: all in one way, or each in its own."""
+    return {
+        name + mark: (np.random.default_rng([seed, 0 if alike else n]).permutation(X, axis=1), y)
+        for n, (name, (X, y, *_)) in enumerate(tasks.items())
+    }
+
+
+def draw(y: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
+    """A mask of `shots` rows for each label."""
+    taught = np.zeros(len(y), bool)
+    for label in np.unique(y):
+        taught[rng.choice(np.flatnonzero(y == label), shots, replace=False)] = True
+    return taught
+
+
+def balanced_percent(hits: np.ndarray, y: np.ndarray) -> float:
+    return 100 * float(np.mean([hits[y == label].mean() for label in np.unique(y)]))
+
+
+def with_interval(values: np.ndarray) -> str:
+    """The mean, and the half width of its 95% interval."""
+    return f"{np.mean(values):.1f} ± {1.96 * np.std(values, ddof=1) / np.sqrt(len(values)):.1f}"
+
+
+def show_table(header: list[str], rows: list[list[str]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        click.echo(f"| {' | '.join(row)} |")
+    click.echo()
