@@ -19,7 +19,7 @@ BLIND = 0.75
 FEW_SCANS = 30
 CLEAR_GAIN = 0.03
 CLEAR_SHARE = 0.3
-LUCK = 0.1
+LUCK = 0.22  # in log r(t), over the square root of the number of examples
 BUILT_IN_SHARE = 0.05
 COMPARED_ROWS = 200
 
@@ -112,7 +112,7 @@ def cluster_shares(
         if len(np.unique(codes[fresh])) > 1:
             metrics = clusters.cluster_metrics[cluster], np.ones(features.shape[1], np.float32)
             borrowed, own = (separation(features[fresh], codes[fresh], d) for d in metrics)
-            gains[index] = np.log((borrowed + 1e-9) / (own + 1e-9)) - LUCK
+            gains[index] = np.log((borrowed + 1e-9) / (own + 1e-9)) - LUCK / fresh.sum() ** 0.5
     if gains.max(initial=0) <= 0:
         return np.zeros(len(candidates))
     shares = np.maximum(gains, 0) ** 2

@@ -87,6 +87,8 @@ class Standard:
         counted = (likeness >= limits)[np.arange(len(codes)), scores.argmax(1)]
         counted[:count] = True
         scarce = np.bincount(codes[:count]) < calibration.FEWEST_EXAMPLES
+        if not scarce.all():
+            counted &= ~scarce[codes]
         confused = calibration.confused_pairs(scores[:count], codes[:count])
         untrusted = scarce | np.isin(np.arange(len(classes)), confused) | ((~scarce).sum() < 2)
         standard = cls(

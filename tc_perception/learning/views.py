@@ -161,7 +161,7 @@ class EdgeViews(_CellViews):
         cells = image.reshape(len(X), CELLS, ORIENTATIONS)
         cells = cells - cells.mean(1, keepdims=True)
         cells -= cells.mean(2, keepdims=True)
-        return Seen(self._with_sonar(X, image * np.float32(0.25)), cells.reshape(len(X), -1))
+        return Seen(self._with_sonar(X, image * np.float32(0.3)), cells.reshape(len(X), -1))
 
 
 @lru_cache(maxsize=8)
