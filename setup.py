@@ -37,12 +37,12 @@ setup(
         "opencv-python-headless>=4.5",
         "pyyaml>=5.4",
         "rich>=11",
-        "rosbags>=0.11",
+        "rosbags>=0.11.9,<0.12",
         "scipy>=1.8",
     ],
     extras_require={
         "onnx": ["onnxruntime>=1.16"],
-        "test": ["hypothesis", "pytest", "scikit-learn"],
+        "test": ["hypothesis", "onnx", "onnxruntime", "pytest", "scikit-learn"],
     },
     entry_points={
         "console_scripts": [

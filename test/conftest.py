@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,18 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# DDS stays on this machine, in a domain of this run's own.
+for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+    os.environ.pop(name, None)
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(10 + os.getpid() % 30)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED_DATA = ROOT.parent / "shared" / "data"
+# Child processes run this checkout, wherever their working folder is.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +27,25 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def sonar_model(tmp_path_factory):
+    from world import write_model
+
+    return write_model(tmp_path_factory.mktemp("sonar"))
+
+
+@pytest.fixture(scope="session")
+def camera_model(tmp_path_factory):
+    from world import write_model
+
+    return write_model(tmp_path_factory.mktemp("camera"), beams=0)
+
+
+@pytest.fixture
+def doors_file(tmp_path):
+    from world import DOORS
+
+    (tmp_path / "doors.yaml").write_text(DOORS)
+    return tmp_path / "doors.yaml"

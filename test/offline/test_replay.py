@@ -1,0 +1,196 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bus_video
+from image_messages import image_message
+from world import (
+    FACING_LAB,
+    drive,
+    floor,
+    picture,
+    pose,
+    refusal,
+    run,
+    scan,
+    sonar_array,
+    sonar_range,
+    states,
+    write_bag,
+)
+
+LEGS = ("closed", 1), ("open", 1), ("closed", 1)
+EXPECTED = [(0.201, "closed"), (1.201, "open"), (2.201, "closed")]
+
+
+def timed(result):
+    return [(round(alert["time"], 3), alert["state"]) for alert in result["alerts"]]
+
+
+def with_sonar(convert):
+    for topic, time, message in drive(*LEGS):
+        if topic == "/sonar":
+            yield from ((name, time, new) for name, new in convert(message.ranges))
+        else:
+            yield topic, time, message
+
+
+LAYOUTS = {
+    "scan": lambda m: [("/sonar", scan(m))],
+    "lidar": lambda m: [
+        ("/scan", scan(np.roll(m.repeat(15), 173), angle_min=-np.pi, angle_increment=np.pi / 180))
+    ],
+    "topics": lambda m: (
+        [(f"/sonar_{n}", sonar_range(r)) for n, r in enumerate(m)] + [("/cliff", sonar_range(0.2))]
+    ),
+    "frames": lambda m: [("/sonars", sonar_range(r, f"s{n}")) for n, r in enumerate(m)],
+    "array": lambda m: [("/ring", sonar_array(m * 100)), ("/wheels", sonar_array([1, 2]))],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_sonar_layout_is_found_and_gives_the_same_alerts(tmp_path, sonar_model, layout):
+    arguments = [
+        "replay",
+        write_bag(tmp_path / "bag", with_sonar(LAYOUTS[layout])),
+        "--model",
+        sonar_model,
+    ]
+    if layout == "array":
+        assert "--sonar-unit" in refusal(*arguments)
+        arguments += ["--sonar-unit", "cm"]
+    result = run(*arguments)
+    assert (result["frames"], result["readings"], timed(result)) == (30, 30, EXPECTED)
+    assert result["faults"] == []
+    assert run(*arguments) == result
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_doctor_prints_the_config_for_every_layout(tmp_path, layout):
+    bag = write_bag(tmp_path / "bag", with_sonar(LAYOUTS[layout]))
+    result = run("doctor", bag, "--sonar-unit", "cm")
+    kind = {"lidar": "scan", "topics": "range", "frames": "range"}.get(layout, layout)
+    assert (result["problems"], result["parameters"]["sonar_type"]) == ([], kind)
+    assert result["remappings"]["image"] == "/image"
+    assert len(result["parameters"].get("sonar_topics", [])) == 24 * (layout == "topics")
+
+
+@pytest.mark.parametrize(
+    ("convert", "words"),
+    [
+        (lambda m: [], "there is no sonar"),
+        (lambda m: [(f"/sonar_{n}", sonar_range(r)) for n, r in enumerate(m[:16])], "16 sensors"),
+        (lambda m: [("/sonar", scan(m, range_max=2.0))], "reaches 2 m"),
+        (lambda m: [("/sonar", scan(m, angle_increment=15.0))], "radians"),
+        (lambda m: [("/front", scan(m)), ("/rear", scan(m))], "--sonar-topic /rear"),
+    ],
+)
+def test_sensors_that_do_not_fit_the_model_are_refused(
+    tmp_path, sonar_model, camera_model, convert, words
+):
+    bag = write_bag(tmp_path / "bag", with_sonar(convert))
+    assert words in refusal("replay", bag, "--model", sonar_model)
+    assert len(run("replay", bag, "--model", camera_model)["alerts"]) == 3
+
+
+def test_several_cameras_give_choices_to_paste_but_depth_and_twins_do_not(tmp_path, camera_model):
+    depth, jpeg = image_message(picture("open"), "mono16"), image_message(picture("open"), "jpeg")
+    depth.encoding = "16UC1"
+    events = [("/depth", 1000, depth), ("/image/compressed", 1000, jpeg), *drive(*LEGS)]
+    assert (
+        len(run("replay", write_bag(tmp_path / "a", events), "--model", camera_model)["alerts"])
+        == 3
+    )
+    replay = (
+        "replay",
+        write_bag(tmp_path / "b", [("/rear", 1000, jpeg), *events]),
+        "--model",
+        camera_model,
+    )
+    assert "--image-topic /image\n  --image-topic /rear" in refusal(*replay)
+    assert "depth" in refusal(*replay, "--image-topic", "/depth")
+    assert run(*replay, "--image-topic", "rear")["frames"] == 1
+
+
+def test_ground_truth_gives_false_alerts_misses_and_delay_and_can_fail_a_build(
+    tmp_path, sonar_model
+):
+    bag, truth = write_bag(tmp_path / "bag", drive(*LEGS)), tmp_path / "truth.csv"
+    replay = "replay", bag, "--model", sonar_model, "--truth", truth
+    truth.write_text("start,end,label\n0,1,ajar\n1,2,open\n2,3,closed\n")
+    score = run(*replay, "--max-false-alerts", 0, "--max-misses", 0, "--max-delay", 0.3)["score"]
+    assert (score["false_alerts"], score["misses"], score["max_delay"]) == ([], [], 0.201)
+    assert "longest delay" in refusal(*replay, "--max-delay", 0.1)
+    truth.write_text("start,end,label\n0,0.6,open\n1,1.6,no_door\n")
+    score = run(*replay)["score"]
+    assert (len(score["false_alerts"]), len(score["misses"]), score["unjudged_alerts"]) == (2, 1, 1)
+    assert "false alerts: 2" in refusal(*replay, "--max-false-alerts", 1)
+    assert "--truth" in refusal("replay", bag, "--model", sonar_model, "--max-misses", 0)
+
+
+def test_a_bag_with_poses_names_the_door_and_blocks_it(tmp_path, sonar_model, doors_file):
+    odometry = pose(0, 0, 0, "odom")
+    odometry.twist = None
+    known = [
+        ("/map", 1000, floor()),
+        ("/amcl_pose", 1000, pose(*FACING_LAB)),
+        ("/odom", 1000, odometry),
+    ]
+    options = "--model", sonar_model, "--doors", doors_file
+    result = run("replay", write_bag(tmp_path / "a", [*known, *drive(*LEGS)]), *options)
+    assert {alert["door"] for alert in result["alerts"]} == {"lab"}
+    assert [change["blocked"] for change in result["blocks"]] == [["lab"], [], ["lab"]]
+    assert "needs poses" in refusal("replay", write_bag(tmp_path / "b", drive(*LEGS)), *options)
+
+
+def test_many_bags_replay_in_parallel_and_one_bad_bag_spoils_no_other(tmp_path, sonar_model):
+    bags = [write_bag(tmp_path / label, drive((label, 1))) for label in ("open", "closed")]
+    command = [sys.executable, "-m", "tc_perception", "replay", *bags, tmp_path / "lost", "--json"]
+    done = subprocess.run([*command, "--model", sonar_model, "--jobs", "2"], capture_output=True)
+    result = json.loads(done.stdout)
+    assert (done.returncode, states(result["alerts"])) == (1, ["open", "closed"])
+    assert "error" in result["bags"][2]
+
+
+def test_real_sonar_noise_beside_a_real_video_gives_no_wrong_alert(shared_data, tmp_path):
+    scans = np.load(shared_data / "tables/wall_following_24.npz")["X"]
+    model = bus_video.teach(shared_data, tmp_path, scans[::500])
+    shown = bus_video.frames(shared_data)
+    result = run(
+        "replay",
+        write_bag(tmp_path / "bag", bus_video.events(shown, scans[2000:])),
+        "--model",
+        model,
+    )
+    assert result["readings"] == len(shown)
+    for alert in result["alerts"]:
+        assert alert["state"] == shown[round(alert["time"] * bus_video.RATE)][0]
+
+
+REFUSED = {
+    "lichtblick_camera": "json",
+    "ctu_compressed_depth": "depth",
+    **dict.fromkeys(
+        ["ait_range", "bagel_mcap_zstd", "turtlebot_scan_b", "webots_range"], "no camera"
+    ),
+    **dict.fromkeys(
+        [f"rosbag2_{n}" for n in ("empty", "nometa_db3", "split_mcap", "v8_mcap")], "no camera"
+    ),
+}
+
+
+def test_other_peoples_bags_replay_or_are_refused_with_the_true_cause(shared_data, camera_model):
+    for bag in sorted((shared_data / "bags").iterdir()):
+        replay = "replay", bag, "--model", camera_model
+        if bag.name != "lichtblick_camera":
+            assert all(t.keys() == {"name", "type", "count"} for t in run("inspect", bag)["topics"])
+        if bag.name in REFUSED:
+            assert REFUSED[bag.name] in refusal(*replay).lower(), bag.name
+            continue
+        if bag.name.startswith(("ctu_", "roboto_")):
+            replay += tuple(refusal(*replay).splitlines()[-1].split())
+        result = run(*replay)
+        assert result["readings"] > 0 and result["alerts"] == [], bag.name
