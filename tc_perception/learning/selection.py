@@ -56,7 +56,7 @@ def rank_tasks(
     "targeted" needs a `target`: a learned task's name, or a pilot set. The others ignore it.
     "diversity++" draws its order from `seed`. Ties keep the order of `candidates`.
     """
-    _check_selector(selector, target)
+    check_selector(selector, target)
     if not isinstance(candidates, Mapping):
         raise LearningError("The candidates must be a mapping of names to (X, y).")
     pilots = [(f"The candidate {name!r}", pilot) for name, pilot in candidates.items()]
@@ -99,7 +99,7 @@ def rank_models(
     seed: int | np.random.Generator = 0,
 ) -> list[RankedTask]:
     """`rank_tasks` for models from `fit_pilots`, which can so serve many rounds."""
-    _check_selector(selector, target)
+    check_selector(selector, target)
     if not candidates:
         return []
     names, models = list(candidates), list(candidates.values())
@@ -125,7 +125,7 @@ def rank_models(
     ]
 
 
-def _check_selector(selector: str, target: object) -> None:
+def check_selector(selector: str, target: object) -> None:
     if selector not in SELECTORS:
         raise LearningError(f"There is no selector {selector!r}. Choose {', '.join(SELECTORS)}.")
     if selector == "targeted" and target is None:
