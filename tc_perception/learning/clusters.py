@@ -38,7 +38,7 @@ class TaskClusters:
     names: tuple[str, ...]
     digests: tuple[str, ...]
     fingerprints: np.ndarray
-    task_metrics: np.ndarray
+    task_scatter: np.ndarray
     transfer_matrix: np.ndarray
     assignments: np.ndarray
     members: np.ndarray
@@ -105,7 +105,7 @@ class TaskClusters:
         count = len(names)
         kinds = zip(fields(Layout), "UiifU", strict=True)
         layout = Layout(*(stored(state, f.name, kind + "i").item() for f, kind in kinds))
-        task_metrics = stored(state, "task_metrics", "f", count, None)
+        scatter = stored(state, "task_scatter", "f", count, 2, None)
         assignments = stored(state, "assignments", "i", count, count)
         members = stored(state, "members", "b", None, count)
         if not np.array_equal(members, _distinct_clusters(assignments)):
@@ -118,11 +118,11 @@ class TaskClusters:
             names,
             tuple(stored(state, "digests", "U", count).tolist()),
             stored(state, "fingerprints", "u", count, MAX_TASK_ROWS),
-            task_metrics,
+            scatter,
             stored(state, "transfer_matrix", "f", count, count),
             assignments,
             members,
-            stored(state, "cluster_metrics", "f", len(members), task_metrics.shape[1]),
+            stored(state, "cluster_metrics", "f", len(members), scatter.shape[2]),
             tuple(stored(state, "recomputed", "U", None).tolist()),
             {
                 name: tuple(names[task] for task in np.flatnonzero(row))
@@ -139,7 +139,7 @@ class TaskClusters:
 _TEXTS = ("method", "names", "digests", "recomputed")
 _ARRAYS = (
     "fingerprints",
-    "task_metrics",
+    "task_scatter",
     "transfer_matrix",
     "assignments",
     "members",
@@ -170,15 +170,14 @@ def cluster_tasks(
     transfer_matrix = work.transfer_matrix(task_metrics)
     assignments = best_partitions(transfer_matrix)
     members = _distinct_clusters(assignments)
-    prints = [np.resize(task.fingerprints(), MAX_TASK_ROWS) for task in examples]
     names = tuple(map(str, tasks))
     return TaskClusters(
         method,
         layout,
         names,
         work.digests,
-        np.array(prints, np.uint32).reshape(len(tasks), MAX_TASK_ROWS),
-        task_metrics,
+        work.fingerprints,
+        work.scatter,
         transfer_matrix,
         assignments,
         members,
@@ -200,10 +199,19 @@ class _Clustering:
     ) -> None:
         self._method, self._previous, self._progress = method, previous, progress
         self._tasks = [(_features(task, layout, method), task.codes) for task in tasks]
-        self._scatter = [metric.class_scatter(*task) for task in self._tasks if method == VIEWS]
         self.digests = tuple(task.digest() for task in tasks)
         known = {digest: index for index, digest in enumerate(previous.digests if previous else ())}
         self.earlier = np.array([known.get(digest, -1) for digest in self.digests], int)
+        self.width = self._tasks[0][0].shape[1] if tasks else 0
+        self.scatter = np.zeros((len(tasks), 2, self.width), np.float32)
+        self.fingerprints = np.zeros((len(tasks), MAX_TASK_ROWS), np.uint32)
+        for index, earlier in enumerate(self.earlier):
+            if previous and earlier >= 0:
+                self.scatter[index] = previous.task_scatter[earlier]
+                self.fingerprints[index] = previous.fingerprints[earlier]
+            else:
+                self.scatter[index] = metric.class_scatter(*self._tasks[index])
+                self.fingerprints[index] = np.resize(tasks[index].fingerprints(), MAX_TASK_ROWS)
         self._metrics: dict[tuple[str, ...], np.ndarray] = {}
         if previous:
             for row, weights in zip(previous.members, previous.cluster_metrics, strict=True):
@@ -211,7 +219,7 @@ class _Clustering:
 
     def metrics_of(self, members: np.ndarray, stage: str) -> np.ndarray:
         """The metric of each set of tasks (eq. 11)."""
-        metrics = np.zeros((len(members), self._tasks[0][0].shape[1] if self._tasks else 0))
+        metrics = np.zeros((len(members), self.width))
         for index, row in enumerate(members):
             key = _key(self.digests, row)
             if key not in self._metrics:
@@ -236,7 +244,7 @@ class _Clustering:
     def _learn(self, tasks: np.ndarray) -> np.ndarray:
         if self._method == PAPER:
             return metric.learn_weights([self._tasks[task] for task in tasks])
-        return metric.scatter_weights(np.sum([self._scatter[task] for task in tasks], axis=0))
+        return metric.scatter_weights(self.scatter[tasks].sum(0))
 
 
 def _key(digests: tuple[str, ...], members: np.ndarray) -> tuple[str, ...]:

@@ -95,12 +95,17 @@ def separation(X: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
 
 def column_means(X: np.ndarray) -> np.ndarray:
     """The mean of each column's values that are not NaN, or zero where there are none."""
-    return (np.nansum(X, axis=0) / np.maximum((~np.isnan(X)).sum(0), 1)).astype(X.dtype)
+    means = X.mean(0)
+    gaps = np.isnan(means)
+    means[gaps] = np.nansum(X[:, gaps], axis=0) / np.maximum((~np.isnan(X[:, gaps])).sum(0), 1)
+    return means
 
 
 def centred(X: np.ndarray) -> np.ndarray:
     """`X` less its column means. A faulty beam becomes zero, and so says nothing of the class."""
-    return np.nan_to_num(X - column_means(X))
+    deviations = X - column_means(X)
+    deviations[np.isnan(deviations)] = 0
+    return deviations
 
 
 def class_scatter(features: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from tc_perception.learning.metric import column_means, squared_distances
@@ -35,10 +37,14 @@ def transfer_accuracies(features: np.ndarray, codes: np.ndarray, metrics: np.nda
 
 def _draw_splits(codes: np.ndarray) -> list[np.ndarray]:
     """For each class, its taught rows (shots by splits). Small classes keep one row to test."""
-    rng = np.random.default_rng(0)
     taught = []
     for code in range(codes.max() + 1):
         rows = np.flatnonzero(codes == code)
-        shots = min(SHOTS, max(len(rows) - 1, 1))
-        taught.append(rows[rng.random((len(rows), SPLITS)).argsort(0)[:shots]])
+        taught.append(rows[_draws(len(rows), code)])
     return taught
+
+
+@lru_cache(maxsize=1024)
+def _draws(count: int, seed: int) -> np.ndarray:
+    shots = min(SHOTS, max(count - 1, 1))
+    return np.random.default_rng(seed).random((count, SPLITS)).argsort(0)[:shots].copy()
