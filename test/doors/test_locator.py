@@ -51,7 +51,8 @@ def seen(*arguments, **options):
         ((5, 3, NORTH + BEARING - 0.02), LAB),
         ((5, 3, NORTH - BEARING - 0.02), None),
         ((5, 3, -NORTH), None),
-        ((3, 4.5, 0.25), None),  # Along the wall.
+        ((4, 3, NORTH - 0.46), LAB),
+        ((3, 3, NORTH / 2), None),  # From here an open leaf fills the doorway.
         ((5, 4.8, NORTH), None),  # In the doorway.
         ((5, 5, NORTH), None),
     ],
