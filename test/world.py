@@ -129,13 +129,13 @@ def drive(*legs, rate=10, sonar=True, start=1000.0):
         yield "/image", time + 0.001, frame(label, number, time)
 
 
-def write_bag(path, events):
+def write_bag(path, events, storage="SQLITE3"):
     """A ROS 2 bag of look-alike messages. Each one's type is told from its fields."""
-    from rosbags.rosbag2 import Writer
+    from rosbags.rosbag2 import StoragePlugin, Writer
     from rosbags.typesys import Stores, get_typestore
 
     store = get_typestore(Stores.ROS2_JAZZY)
-    with Writer(path, version=8) as writer:
+    with Writer(path, version=8, storage_plugin=StoragePlugin[storage]) as writer:
         connections = {}
         for topic, time, message in events:
             kind = type_of(message)

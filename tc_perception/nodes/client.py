@@ -26,7 +26,7 @@ from tc_perception.sensing.camera import IMAGE_TYPES
 from tc_perception.sensing.sonar import MESSAGE_TYPES
 
 PATIENCE = 5.0
-DISCOVERY = 1.5
+DISCOVERY = 1.0
 
 
 @contextmanager
@@ -109,10 +109,15 @@ class CollectorClient:
         self.status, self._heard = json.loads(message.data), time.monotonic()
 
 
+def _has_camera(node: Node) -> bool:
+    return any(kinds[0] in IMAGE_TYPES for _, kinds in node.get_topic_names_and_types())
+
+
 class GraphSample:
     """A few seconds of every topic that could be an input, to be read like a bag."""
 
     def __init__(self, node: Node, seconds: float) -> None:
+        spin(node, PATIENCE, lambda: _has_camera(node))
         spin(node, DISCOVERY)
         self._kept: defaultdict[str, list[tuple[str, float, Any]]] = defaultdict(list)
         self._counts: Counter[str] = Counter()

@@ -40,6 +40,10 @@ def replay(
     """Stream one bag. Every `time` in the result is in seconds from its first message."""
     options = options or ReplayOptions()
     model = model if isinstance(model, Model) else load_model(model)
+    if timeline:
+        from tc_perception.offline.timeline import draw_timeline, picture_kind
+
+        picture_kind(Path(timeline))
     with Bag(path) as bag:
         spans = read_spans(truth, bag.start, bag.end) if truth else []
         camera = topics.choose_camera(bag, options.wishes.image_topic)
@@ -72,8 +76,6 @@ def replay(
     if truth:
         result["score"] = score(log.alerts, log.states, spans, model.labels)
     if timeline:
-        from tc_perception.offline.timeline import draw_timeline
-
         draw_timeline(Path(timeline), result, log.trace, spans)
     return result
 

@@ -83,6 +83,8 @@ class Recorder(Flow[Entry]):
         return self._learn(self._approaches.fail(time), CLOSED, "was blocked")
 
     def _use(self, observation: Observation) -> Entry | None:
+        # Also while idle, so that frames that cannot be decoded are reported before a capture.
+        grid = self._grid.from_message(observation.frame, observation.ranges)
         if self.sensors.ring and self.sensors.ring.too_many_dead:
             return None
         if self._on_experience and self.locator and (pose := self.locator.pose):
@@ -94,7 +96,6 @@ class Recorder(Flow[Entry]):
                 )
         if not self.label:
             return None
-        grid = self._grid.from_message(observation.frame, observation.ranges)
         if not self.novelty.is_new((self.label, self.door), grid):
             self.skipped += 1
             return None
