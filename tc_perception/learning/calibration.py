@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 # The typical held-out example is granted these log odds at most, however clean the record.
-TYPICAL_LOG_ODDS = 7.0
+TYPICAL_LOG_ODDS = 6.4
 FEWEST_EXAMPLES = 3
 SIGNIFICANT = 2.0
 BETTER_THAN = 0.65
@@ -28,11 +28,6 @@ def balance(codes: np.ndarray) -> np.ndarray:
     """Row weights that sum to one and give each class the same say."""
     weights = 1 / np.bincount(codes)[codes]
     return weights / weights.sum()
-
-
-def accuracy(scores: np.ndarray, codes: np.ndarray) -> float:
-    """The balanced share of rows whose own class leads."""
-    return float(balance(codes) @ (margins(scores, codes) > 0))
 
 
 def fit_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:
@@ -62,6 +57,6 @@ def confused_pairs(scores: np.ndarray, codes: np.ndarray) -> list[tuple[int, int
         sides = (codes[rows] == pair[1]).astype(int)
         leads, weights = margins(scores[rows][:, pair], sides), balance(sides)
         beats_luck = weights @ leads > SIGNIFICANT * np.linalg.norm(weights * leads)
-        if not (beats_luck and accuracy(scores[rows][:, pair], sides) >= BETTER_THAN):
+        if not (beats_luck and weights @ (leads > 0) >= BETTER_THAN):
             confused.append(pair)
     return confused

@@ -21,6 +21,7 @@ METHODS = (VIEWS, PAPER, PLAIN)
 VARIANT_ROWS = 400
 MIRROR_ROWS = 1000
 TRIAL_ROWS = 400
+LEAST_MARGIN = 0.36
 
 
 class TCClassifier(DoubtingClassifier):
@@ -69,6 +70,11 @@ class TCClassifier(DoubtingClassifier):
             self.metric_summary_ = {_title(clusters, cluster): 1.0}
         self._neighbours = self._plain(examples)
         return self._neighbours.held_out(folds)
+
+    def _least_margin(self) -> float:
+        """A taught view leads by up to 1. A strange one, such as a person in the doorway, can
+        reach a third of that, and held-out examples give no warning of it."""
+        return LEAST_MARGIN if self.method == VIEWS else 0.0
 
     def _learn_views(
         self, examples: Examples, folds: Sequence[np.ndarray], clusters: TaskClusters | None

@@ -72,6 +72,10 @@ class DoubtingClassifier(ABC):
     def _restore(self, examples: Examples, state: Mapping[str, np.ndarray]) -> None:
         """Take back what `_learned_state` gave, checking it with `stored`."""
 
+    def _least_margin(self) -> float:
+        """A lead in the scores below which the learner is never to be believed, if it knows one."""
+        return 0.0
+
     def fit(self: Learner, X: Any, y: Any, groups: Any = None) -> Learner:
         """Learn labels `y` for the rows of `X`. `groups` names each row's collection session."""
         given = Examples.of(X, y, groups)
@@ -93,6 +97,7 @@ class DoubtingClassifier(ABC):
             self._familiarity.held_out(likeness, folds),
             examples.codes[np.concatenate(folds)],
             len(rows),
+            self._least_margin(),
         )
         self.notes_ += _data_notes(given, len(rows), bool(sessions))
         return self

@@ -13,12 +13,11 @@ from tc_perception.learning import calibration
 from tc_perception.learning.examples import stored
 
 CONFIDENT = 0.92
-# Confidence fades as likeness falls from this multiple of its limit, or from WELL_KNOWN if lower.
-FULL_TRUST = 1.8
+# Confidence fades as likeness falls from a multiple of its limit, or from WELL_KNOWN if lower.
+# Ample examples cover the door well, so the multiple rises from the first figure to the second.
+FULL_TRUST = (1.5, 2.2)
 WELL_KNOWN = 0.7
-# Where likeness alone is this accurate, a query must not look more like another class.
-TELLING = 0.75
-SLACK = 0.02
+AMPLE_EXAMPLES = 60
 LISTED_PAIRS = 10
 
 
@@ -35,13 +34,13 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Standard:
-    """`sharpness` turns scores into log odds. Each class has a least likeness in `limits`, and is
-    never answered unless `trusted`."""
+    """`sharpness` turns scores into log odds. Each class has a least likeness in `limits`, one
+    for `full_trust`, and is never answered unless `trusted`."""
 
     sharpness: float
     limits: list[float]
+    full_trust: list[float]
     trusted: list[bool]
-    pictures_tell: bool
 
     def verdict(
         self, scores: list[float], likeness: list[float], nearest: int, dark: bool, deaf: bool
@@ -50,10 +49,8 @@ class Standard:
         best = max(scores)
         code = scores.index(best)
         like, limit = likeness[code], self.limits[code]
-        trust = 1.0
-        if limit > 0:
-            trust = min(max(like, 0.01) / min(FULL_TRUST * limit, WELL_KNOWN), 1.0)
-        odds = [math.exp((score - best) * self.sharpness * trust * trust) for score in scores]
+        sharpness = self.sharpness * _trust(like, self.full_trust[code])
+        odds = [math.exp((score - best) * sharpness) for score in scores]
         confidence = 1 / sum(odds)
         if deaf:
             reason = "faulty sonars"
@@ -63,7 +60,7 @@ class Standard:
             reason = "the model cannot tell its labels apart"
         elif like < limit:
             reason = "unlike anything taught"
-        elif confidence >= CONFIDENT and not (self.pictures_tell and like + SLACK < max(likeness)):
+        elif confidence >= CONFIDENT:
             return Verdict(code, code, odds, confidence, nearest, "")
         else:
             reason = "too close to call"
@@ -78,25 +75,30 @@ class Standard:
         likeness: np.ndarray,
         codes: np.ndarray,
         count: int,
+        least_margin: float,
     ) -> tuple[Standard, list[str]]:
         """The standard, and notes on it, from held-out scores and likeness by class.
 
         The first `count` rows hold each example once. The rest come from held-out sessions, and
-        count only where they are familiar enough to have been answered.
+        count only where they are familiar enough to have been answered. With ample examples, no
+        lead smaller than `least_margin` is confident.
         """
-        counted = (likeness >= limits)[np.arange(len(codes)), scores.argmax(1)]
-        counted[:count] = True
+        ample = math.sqrt(min(count / AMPLE_EXAMPLES, 1))
+        full_trust = np.minimum(np.interp(ample, (0, 1), FULL_TRUST) * limits, WELL_KNOWN)
+        guesses = scores.argmax(1)
+        like = likeness[np.arange(len(codes)), guesses]
+        counted = (like >= limits[guesses]) | (np.arange(len(codes)) < count)
         scarce = np.bincount(codes[:count]) < calibration.FEWEST_EXAMPLES
         if not scarce.all():
             counted &= ~scarce[codes]
+        tempered = scores * np.vectorize(_trust)(like, full_trust[guesses])[:, None]
+        sharpness = calibration.fit_sharpness(tempered[counted], codes[counted])
+        if least_margin:
+            sharpness = min(sharpness, math.log(CONFIDENT / (1 - CONFIDENT)) / least_margin / ample)
+
         confused = calibration.confused_pairs(scores[:count], codes[:count])
         untrusted = scarce | np.isin(np.arange(len(classes)), confused) | ((~scarce).sum() < 2)
-        standard = cls(
-            calibration.fit_sharpness(scores[counted], codes[counted]),
-            limits.tolist(),
-            (~untrusted).tolist(),
-            calibration.accuracy(likeness[counted], codes[counted]) >= TELLING,
-        )
+        standard = cls(sharpness, limits.tolist(), full_trust.tolist(), (~untrusted).tolist())
         notes = [
             f"The model cannot tell {classes[a]} from {classes[b]} on held-out examples, so it "
             "abstains on both. Check the labels, add varied examples or try another encoder."
@@ -117,6 +119,13 @@ class Standard:
         return cls(
             abs(float(stored(state, "sharpness", "f"))),
             stored(state, "limits", "f", classes).tolist(),
+            stored(state, "full_trust", "f", classes).tolist(),
             stored(state, "trusted", "b", classes).tolist(),
-            bool(stored(state, "pictures_tell", "b")),
         )
+
+
+def _trust(likeness: float, full_trust: float) -> float:
+    """The factor, up to 1, on the log odds of a query that is only so familiar."""
+    return (
+        1.0 if likeness >= full_trust or full_trust <= 0 else max(likeness / full_trust, 0.01) ** 2
+    )
