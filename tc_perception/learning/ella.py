@@ -11,8 +11,9 @@ from scipy.special import expit
 from tc_perception.errors import LearningError
 from tc_perception.learning.ella_basis import BasisSums, LearnedTask, Population
 from tc_perception.learning.ella_examples import Examples, as_features, task_key
-from tc_perception.learning.ella_state import pack_tasks, stored, unpack_tasks
+from tc_perception.learning.ella_state import pack_tasks, stored_floats, unpack_tasks
 from tc_perception.learning.ella_task import SMALLEST_PENALTY, TaskModel, fit_alone
+from tc_perception.learning.examples import stored
 
 STATE_VERSION = 1
 MAX_K = 64
@@ -170,21 +171,21 @@ class ELLA:
                 f"The saved ELLA has version {version}, but this release reads version "
                 f"{STATE_VERSION}. Train the model again."
             )
-        basis = stored(state, "basis", "f", (None, None))
+        basis = stored_floats(state, "basis", None, None)
         ella = cls(
             basis.shape[1],
             regression=bool(stored(state, "regression", "b")),
-            sparsity=float(stored(state, "sparsity", "f")),
-            basis_penalty=float(stored(state, "basis_penalty", "f")),
-            ridge=float(stored(state, "fixed_ridge", "f")) or None,
+            sparsity=float(stored_floats(state, "sparsity")),
+            basis_penalty=float(stored_floats(state, "basis_penalty")),
+            ridge=float(stored_floats(state, "fixed_ridge")) or None,
             shrinkage=bool(stored(state, "shrinkage", "b")),
         )
         ella.basis = basis
         ella._tasks = unpack_tasks(state, len(basis), ella.k, ella.regression)
         ella._population = Population(
-            stored(state, "common_variance", "f", (len(basis),), signed=False),
-            stored(state, "code_mean", "f", (ella.k,)),
-            stored(state, "code_covariance", "f", (ella.k, ella.k)),
+            stored_floats(state, "common_variance", len(basis), signed=False),
+            stored_floats(state, "code_mean", ella.k),
+            stored_floats(state, "code_covariance", ella.k, ella.k),
         )
         return ella
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tc_perception.learning.candidates import Senses
 from tc_perception.learning.neighbours import Distances
 from tc_perception.learning.views import Views
 
+MAX_TASK_ROWS = 200
 MAX_LANDMARKS = 600
-MAX_COMPONENTS = 128
+MAX_COMPONENTS = 192
 FAINTEST_COMPONENT = 1e-4
 
 
@@ -36,9 +38,11 @@ class KernelFeatures(Landmarks):
     component count as much as the first. A fixed rotation gives all about the same variance.
     """
 
-    def __init__(self, views: Views, vectors: np.ndarray, weights: np.ndarray) -> None:
-        super().__init__(views, vectors, weights)
-        kernel = self.nearness(views.see(vectors).features).astype(np.float64)
+    def __init__(self, views: Views, vectors: np.ndarray, senses: Senses, count: int) -> None:
+        """`count` is the number of examples in a task, which sets the kernel's width."""
+        seen = views.see(vectors).features
+        super().__init__(views, vectors, senses.weights(seen.shape[1], views.layout.beams, count))
+        kernel = self.nearness(seen).astype(np.float64)
         values, axes = (part[..., -MAX_COMPONENTS:] for part in np.linalg.eigh(kernel))
         kept = values > FAINTEST_COMPONENT
         rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(kept.sum(), kept.sum())))[0]
@@ -48,10 +52,13 @@ class KernelFeatures(Landmarks):
         return self.nearness(self._views.see(X).features) @ self.projection
 
 
-def spread_rows(parts: Sequence[np.ndarray], limit: int = MAX_LANDMARKS) -> np.ndarray:
-    """Up to `limit` rows, evenly spaced through the parts."""
-    rows = np.vstack(parts)
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), limit)).astype(int)]
+def spread_rows(*kinds: Sequence[np.ndarray]) -> np.ndarray:
+    """Up to `MAX_LANDMARKS` rows: an equal allowance for each kind, evenly spaced through it."""
+    tables = [np.vstack(parts) for parts in kinds if parts]
+    limit = MAX_LANDMARKS // len(tables)
+    return np.vstack(
+        [X[np.linspace(0, len(X) - 1, min(len(X), limit)).astype(int)] for X in tables]
+    )
 
 
 def against_the_rest(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -8,12 +8,17 @@ from dataclasses import replace
 from tc_perception.layout import Layout
 from tc_perception.learning import candidates
 from tc_perception.learning.ella import ELLA
-from tc_perception.learning.ella_features import KernelFeatures, against_the_rest, spread_rows
+from tc_perception.learning.ella_features import (
+    MAX_TASK_ROWS,
+    KernelFeatures,
+    against_the_rest,
+    spread_rows,
+)
 from tc_perception.learning.examples import Examples
 from tc_perception.learning.selection import RankedTask, rank_tasks
 from tc_perception.learning.views import views_of
 
-MAX_TASK_ROWS = 200
+TYPICAL_ROWS = 20
 
 
 def rank_pilots(
@@ -31,12 +36,9 @@ def rank_pilots(
     """
     if not pilots:
         return []
-    views = views_of(layout)
     tasks = [*learned, *pilots.values(), *([target] if target else [])]
     landmarks = spread_rows([task.X[task.sample(MAX_TASK_ROWS)] for task in tasks])
-    width = views.see(landmarks[:1]).features.shape[1]
-    weights = candidates.BOTH.weights(width, layout.beams, 10)
-    kernel = KernelFeatures(views, landmarks, weights)
+    kernel = KernelFeatures(views_of(layout), landmarks, candidates.BOTH, TYPICAL_ROWS)
 
     def halves(task: Examples) -> list[tuple]:
         task = task.take(task.sample(MAX_TASK_ROWS))

@@ -9,6 +9,7 @@ import numpy as np
 from tc_perception.errors import LearningError
 from tc_perception.learning.ella_basis import LearnedTask
 from tc_perception.learning.ella_task import SMALLEST_PENALTY, TaskModel
+from tc_perception.learning.examples import stored
 
 STACKED_FIELDS = {  # Each field's number of axes, and whether it can be negative.
     "theta": (1, True),
@@ -43,26 +44,28 @@ def pack_tasks(tasks: Mapping[str, LearnedTask]) -> dict[str, np.ndarray]:
 def unpack_tasks(
     state: Mapping[str, np.ndarray], width: int, k: int, regression: bool
 ) -> dict[str, LearnedTask]:
-    names = stored(state, "names", "U", (None,)).tolist()
+    names = stored(state, "names", "U", None).tolist()
     count = len(names)
     if len(set(names)) != count or (count == 0) != (width == 0):
         raise damaged("names")
     if not count:
         return {}
     fields = {
-        field: stored(state, field, "f", (count, width)[: axes + 1], signed)
+        field: stored_floats(state, field, *(count, width)[: axes + 1], signed=signed)
         for field, (axes, signed) in STACKED_FIELDS.items()
     }
     if fields["ridge"].min() < SMALLEST_PENALTY:
         raise damaged("ridge")
-    codes = stored(state, "codes", "f", (count, k))
-    ranks = stored(state, "ranks", "i", (count,), signed=False)
-    rows = stored(state, "roots", "f", (sum(ranks.tolist()), width))
+    codes = stored_floats(state, "codes", count, k)
+    ranks = stored(state, "ranks", "i", count)
+    if ranks.min() < 0:
+        raise damaged("ranks")
+    rows = stored_floats(state, "roots", sum(ranks.tolist()), width)
     roots = np.split(rows, ranks.cumsum()[:-1])
 
     tasks = {}
     for i, name in enumerate(names):
-        classes = np.empty(0) if regression else stored(state, f"classes_{i}", "biufUS", (2,))
+        classes = np.empty(0) if regression else stored(state, f"classes_{i}", "biufUS", 2).copy()
         if len(classes) and classes[0] == classes[1]:
             raise damaged(f"classes_{i}")
         model = TaskModel(root=roots[i], classes=classes, **{f: a[i] for f, a in fields.items()})
@@ -70,28 +73,15 @@ def unpack_tasks(
     return tasks
 
 
-def stored(
-    state: Mapping[str, np.ndarray],
-    key: str,
-    kinds: str,
-    shape: tuple[int | None, ...] = (),
-    signed: bool = True,
+def stored_floats(
+    state: Mapping[str, np.ndarray], key: str, *shape: int | None, signed: bool = True
 ) -> np.ndarray:
-    """A copy of one array, which must have a dtype of these kinds and this shape (None: any)."""
-    array = state.get(key)
-    if (
-        not isinstance(array, np.ndarray | np.generic)
-        or array.dtype.kind not in kinds
-        or array.ndim != len(shape)
-        or any(want not in (None, size) for want, size in zip(shape, array.shape, strict=True))
-    ):
+    """A float64 copy of a stored array, whose values are small enough to multiply."""
+    array = stored(state, key, "f", *shape).astype(np.float64)
+    if (np.abs(array) > LARGEST_STORED).any() or (not signed and (array < 0).any()):
         raise damaged(key)
-    if array.dtype.kind in "if":
-        numbers = np.asarray(array, dtype=np.float64)
-        if not (np.abs(numbers) <= LARGEST_STORED).all() or (not signed and (numbers < 0).any()):
-            raise damaged(key)
-    return np.array(array, dtype=np.float64 if kinds == "f" else None)
+    return array
 
 
 def damaged(key: str) -> LearningError:
-    return LearningError(f"The saved ELLA's {key!r} is missing or damaged. Train the model again.")
+    return LearningError(f"The saved ELLA's {key!r} is damaged. Train the model again.")
