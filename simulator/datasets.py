@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+import yaml
 
 from simulator import camera
 from simulator.floor import line_clearance, random_pose, room_indices
@@ -24,7 +25,11 @@ from simulator.snapshots import (
     view_without_door,
     with_person,
 )
-from tc_perception.layout import CLOSED, OPEN
+from tc_perception import encode
+from tc_perception.layout import CLOSED, OPEN, Layout
+from tc_perception.sensing.pictures import keep_picture
+from tc_perception.storage.snapshot import Profile, Session, Snapshot
+from tc_perception.storage.store import SnapshotStore
 
 DATA_SETS = (*PEOPLE, "lab", "hallway", "bin", OPEN, CLOSED)
 
@@ -90,10 +95,16 @@ def paper_data_sets(
 
 
 def write_data_sets(sets: dict[str, DataSet], folder: Path) -> None:
-    """A subfolder per label with NNN.png, and beside each its ranges on one line of NNN.csv."""
-    for name, data in sets.items():
-        (folder / name).mkdir(parents=True)
-        for index, (rgb, ranges) in enumerate(zip(data.images, data.ranges, strict=True)):
-            stem = folder / name / f"{index:03d}"
-            cv2.imwrite(f"{stem}.png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
-            np.savetxt(f"{stem}.csv", ranges[None], fmt="%.3f", delimiter=",")
+    """office.db, a data file in which each light is a session, and tasks.yaml with T1."""
+    with SnapshotStore(folder / "office.db", create=True) as store:
+        for label, data in sets.items():
+            store.add(_entry(label, *view) for view in zip(*data, strict=True))
+    tasks = {name: {"+".join(side): list(side) for side in sides} for name, sides in T1.items()}
+    (folder / "tasks.yaml").write_text(yaml.safe_dump({"tasks": tasks}, sort_keys=False))
+
+
+def _entry(label: str, rgb: np.ndarray, ranges: np.ndarray, light: int) -> tuple[Snapshot, bytes]:
+    layout, picture = Layout.of("grid", len(ranges)), keep_picture(rgb)
+    profile = Profile(layout, f"{rgb.shape[1]}x{rgb.shape[0]}", layout.max_range)
+    key, session = sha256(picture).hexdigest()[:32], Session(f"light {light}", f"light {light}")
+    return Snapshot(key, label, session, 0.0, profile, encode(rgb, ranges), ranges), picture

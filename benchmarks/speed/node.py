@@ -1,4 +1,4 @@
-"""The whole node over DDS, with a 30 fps camera and 24 Range topics at 10 Hz, beside a plain node."""
+"""The whole node beside a plain one, over DDS, with 30 fps and 24 Range topics at 10 Hz."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Each fault is injected into a working robot, is named once with its remedy, and is then mended."""
+"""Each fault is injected into a working robot, named once with its remedy, and then mended."""
 
 import json
 import subprocess

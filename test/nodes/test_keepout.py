@@ -51,7 +51,8 @@ def test_the_mask_has_the_maps_geometry_and_reaches_a_late_subscriber(robot, pla
     block(robot)
     time.sleep(0.5)
     assert len(robot.masks) == 2
-    mask = wait_for(lambda late=robot.listen(OccupancyGrid, "door/keepout_mask", LATCHED): late)[0]
+    late = robot.listen(OccupancyGrid, "door/keepout_mask", LATCHED)
+    mask = wait_for(lambda: late)[0]
     assert (mask.header.frame_id, mask.info.width, mask.info.height) == ("map", 200, 100)
     assert mask.info.resolution == pytest.approx(0.05)
     assert set(np.unique(cells(mask))) == {-1, 100}

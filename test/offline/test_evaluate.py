@@ -7,7 +7,6 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from world import entry, refusal, run, write_data
 
 from tc_perception.cli import cli
 from tc_perception.layout import Layout
@@ -17,6 +16,7 @@ from tc_perception.settings import TrainSettings
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import DOOR
+from world import entry, refusal, run, write_data
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from world import entry, refusal, run, write_data
 
 from tc_perception.errors import SettingsError
 from tc_perception.offline.importing import import_source
@@ -22,6 +21,7 @@ from tc_perception.offline.review.changes import format_ids, parse_ids
 from tc_perception.offline.review.listing import list_snapshots
 from tc_perception.offline.review.terminal import ECHO, half_blocks
 from tc_perception.storage.store import SnapshotStore
+from world import entry, refusal, run, write_data
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
-from world import drive, run, write_bag
 
 from tc_perception.errors import SettingsError, StorageError
 from tc_perception.offline import charts
 from tc_perception.offline.spans import Span
 from tc_perception.offline.timeline import draw_timeline
+from world import drive, run, write_bag
 
 
 def result(**changes):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from image_messages import BAYER, MONO, PACKED, image_message, scene
 
+from image_messages import BAYER, MONO, PACKED, image_message, scene
 from tc_perception.sensing.images import decode_rgb
 
 if np.lib.NumpyVersion(np.__version__) >= "2.0.0":

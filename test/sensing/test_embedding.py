@@ -4,8 +4,8 @@ import sys
 
 import numpy as np
 import pytest
-from image_messages import image_message, scene
 
+from image_messages import image_message, scene
 from tc_perception.errors import MissingLibraryError, SensorError, SettingsError
 from tc_perception.layout import Layout
 from tc_perception.network import open_network

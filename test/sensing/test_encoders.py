@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from image_messages import BAYER, COLOUR, MONO, PACKED, image_message, scene
 
+from image_messages import BAYER, COLOUR, MONO, PACKED, image_message, scene
 from tc_perception.errors import SensorError, SettingsError
 from tc_perception.layout import Layout
 from tc_perception.sensing.encoders import encode, get_encoder

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+
 from image_messages import (
     BAYER,
     COLOUR,
@@ -15,7 +16,6 @@ from image_messages import (
     image_message,
     scene,
 )
-
 from tc_perception.errors import SensorError
 from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.images import decode_rgb, frame_size

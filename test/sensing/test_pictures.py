@@ -3,8 +3,8 @@ import struct
 import cv2
 import numpy as np
 import pytest
-from image_messages import image_message, scene
 
+from image_messages import image_message, scene
 from tc_perception.errors import SensorError
 from tc_perception.sensing import pictures
 from tc_perception.sensing.encoders import encode

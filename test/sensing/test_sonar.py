@@ -117,4 +117,4 @@ def test_ranges_must_be_a_flat_list_of_numbers():
 
 
 def test_sonar_2_sorts_before_sonar_10():
-    assert sorted(NAMES[::-1], key=natural_order) == list(NAMES)
+    assert sorted(set(NAMES), key=natural_order) == list(NAMES)

@@ -12,6 +12,8 @@ from rosbags.highlevel import AnyReader
 
 from simulator import DATA_SETS, DOORS, approach, occupancy_map, write_bag
 from simulator.__main__ import main
+from tc_perception.storage.store import SnapshotStore
+from tc_perception.storage.tasks import load_tasks
 
 RECORDING = Path(__file__).resolve().parents[2] / "tc_perception" / "recording"
 JPEG = "/camera/image_raw/compressed"
@@ -65,10 +67,12 @@ def test_the_drive_command_writes_truth_and_doors(tmp_path):
     assert np.allclose([doors[name]["jambs"] for name in DOORS], [d.jambs for d in DOORS.values()])
 
 
-def test_the_datasets_command_writes_a_folder_a_label_and_overwrites_nothing(tmp_path):
+def test_the_datasets_command_writes_a_data_file_with_its_tasks_and_overwrites_nothing(tmp_path):
     run("datasets", tmp_path, "--count", 2)
-    assert {path.name for path in tmp_path.iterdir()} == set(DATA_SETS)
-    assert np.loadtxt(tmp_path / "bin" / "001.csv", delimiter=",").shape == (24,)
+    with SnapshotStore(tmp_path / "office.db") as store:
+        assert store.counts() == dict.fromkeys(DATA_SETS, 2)
+        assert next(store.snapshots()).vector.shape == (324,)
+    assert len(load_tasks(tmp_path / "tasks.yaml")) == 13
     assert "not empty" in run("datasets", tmp_path).output
 
 
