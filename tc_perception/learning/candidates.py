@@ -10,7 +10,7 @@ import numpy as np
 
 from tc_perception.learning.clusters import TaskClusters
 from tc_perception.learning.examples import Examples
-from tc_perception.learning.metric import separation
+from tc_perception.learning.metric import centred, separation
 from tc_perception.learning.views import OPENINGS
 
 FRONT_WIDTH = np.radians(20)
@@ -95,25 +95,47 @@ def first_unless_beaten(options: Sequence[Option], loss: Callable[[Option], floa
     return best
 
 
-def cluster_shares(
-    clusters: TaskClusters, candidates: np.ndarray, examples: Examples, features: np.ndarray
-) -> np.ndarray:
-    """Each candidate cluster's share of the metric. What is left goes to the built-in views.
+class Loan(NamedTuple):
+    """What the related clusters lend: a factor on each feature's weight, each cluster's share by
+    title, and whether any of them was learned from some of the examples at hand."""
 
-    A cluster earns a share by raising r(t) over the built-in metric by more than luck would. It is
-    judged only on examples that it was not learned from.
-    """
-    rows = examples.sample(COMPARED_ROWS)
-    codes, features = examples.codes[rows], features[rows]
-    seen = clusters.has_seen(examples.take(rows))
-    gains = np.zeros(len(candidates))
-    for index, cluster in enumerate(candidates):
-        fresh = ~seen[cluster]
-        if len(np.unique(codes[fresh])) > 1:
-            metrics = clusters.cluster_metrics[cluster], np.ones(features.shape[1], np.float32)
-            borrowed, own = (separation(features[fresh], codes[fresh], d) for d in metrics)
-            gains[index] = np.log((borrowed + 1e-9) / (own + 1e-9)) - LUCK / fresh.sum() ** 0.5
-    if gains.max(initial=0) <= 0:
-        return np.zeros(len(candidates))
-    shares = np.maximum(gains, 0) ** 2
-    return shares / shares.sum() * gains.max() / (gains.max() + BUILT_IN_SHARE)
+    factors: np.ndarray
+    shares: dict[str, float]
+    has_seen: bool
+
+    def reweigh(self, weights: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """The weights times the factors, scaled to leave the mean distance as it was."""
+        if not self.shares:
+            return weights
+        mixed, spread = weights * self.factors, centred(features).var(0) + 1e-12
+        return (mixed * (weights @ spread) / (mixed @ spread)).astype(np.float32)
+
+
+def borrow(
+    clusters: TaskClusters | None, T: int | None, examples: Examples, features: np.ndarray
+) -> Loan:
+    """Mix the metrics of the clusters that raise r(t) over the built-in one by more than luck."""
+    equal = np.ones(features.shape[1], np.float32)
+    if clusters is None:
+        return Loan(equal, {}, False)
+    rows, seen = examples.sample(COMPARED_ROWS), clusters.has_seen(examples)
+    offered = clusters.candidates(T)
+    gains = np.zeros(len(offered))
+    for index, cluster in enumerate(offered):
+        fresh = rows[~seen[cluster, rows]]  # A cluster is no judge of the rows that it was given.
+        if len(np.unique(examples.codes[fresh])) > 1:
+            borrowed, own = (
+                separation(features[fresh], examples.codes[fresh], weights) + 1e-9
+                for weights in (clusters.cluster_metrics[cluster], equal)
+            )
+            gains[index] = np.log(borrowed / own) - LUCK / np.sqrt(len(fresh))
+    best = np.argsort(-gains)[: np.count_nonzero(gains > 0)]
+    if not best.size:
+        return Loan(equal, {}, False)
+    used, gains = offered[best], gains[best]
+    shares = gains**2 / (gains**2).sum() * gains[0] / (gains[0] + BUILT_IN_SHARE)
+    return Loan(
+        1 - shares.sum() + shares @ clusters.cluster_metrics[used],
+        dict(zip(map(clusters.title, used), shares.tolist(), strict=True)),
+        bool(seen[used].any()),
+    )

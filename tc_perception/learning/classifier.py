@@ -13,7 +13,6 @@ from tc_perception.learning.clusters import PAPER, VIEWS, TaskClusters
 from tc_perception.learning.doubt import DoubtingClassifier
 from tc_perception.learning.examples import Examples, stored
 from tc_perception.learning.folds import near_copy_folds
-from tc_perception.learning.metric import centred
 from tc_perception.learning.neighbours import PlainNeighbours, WhitenedNeighbours
 
 PLAIN = "plain"
@@ -67,7 +66,7 @@ class TCClassifier(DoubtingClassifier):
         if clusters:
             cluster = clusters.most_related(examples, self.T)
             self._weights = clusters.cluster_metrics[cluster]
-            self.metric_summary_ = {_title(clusters, cluster): 1.0}
+            self.metric_summary_ = {clusters.title(cluster): 1.0}
         self._neighbours = self._plain(examples)
         return self._neighbours.held_out(folds)
 
@@ -80,15 +79,12 @@ class TCClassifier(DoubtingClassifier):
         self, examples: Examples, folds: Sequence[np.ndarray], clusters: TaskClusters | None
     ) -> np.ndarray:
         features = self._with_variants(examples)
-        senses, variants = self._choose_built_in(examples, features)
+        loan = candidates.borrow(clusters, self.T, examples, self._views.balanced(examples.X))
+        senses, variants = self._choose_built_in(examples, features, loan)
         features = features[:, :variants]
-        self._weights = built_in = senses.weights(
-            features.shape[2], self.layout_.beams, len(features)
-        )
-        self.metric_summary_ = {senses.name: 1.0}
-        learned_from_these = clusters is not None and self._borrow(
-            clusters, examples, features[:, 0]
-        )
+        built_in = senses.weights(features.shape[2], self.layout_.beams, len(features))
+        self._weights = loan.reweigh(built_in, features[:, 0])
+        self.metric_summary_ = {senses.name: 1 - sum(loan.shares.values(), 0.0), **loan.shares}
 
         def whitened(weights: np.ndarray) -> WhitenedNeighbours:
             sonar = self._views.sonar_width
@@ -96,12 +92,12 @@ class TCClassifier(DoubtingClassifier):
 
         self._neighbours = whitened(self._weights)
         # A metric that has seen the answers would flatter the held-out scores.
-        scores = (whitened(built_in) if learned_from_these else self._neighbours).held_out(folds)
+        scores = (whitened(built_in) if loan.has_seen else self._neighbours).held_out(folds)
         self._neighbours.forget_kernel()
         return scores
 
     def _choose_built_in(
-        self, examples: Examples, features: np.ndarray
+        self, examples: Examples, features: np.ndarray, loan: candidates.Loan
     ) -> tuple[candidates.Senses, int]:
         """The balance of camera and sonar, and how many variants of each example to keep.
 
@@ -114,30 +110,13 @@ class TCClassifier(DoubtingClassifier):
 
         def loss(senses: candidates.Senses, variants: int = 1) -> float:
             weights = senses.weights(features.shape[2], beams, len(rows))
-            sonar = self._views.sonar_width
+            weights, sonar = loan.reweigh(weights, features[:, 0]), self._views.sonar_width
             trial = WhitenedNeighbours(features[:, :variants], codes, weights, sonar, senses.ridge)
             return candidates.held_out_loss(trial.held_out(folds), codes[np.concatenate(folds)])
 
         senses = candidates.choose_senses(loss, len(rows)) if beams else candidates.CAMERA
         counts = sorted({features.shape[1], 1}, reverse=True)
         return senses, candidates.first_unless_beaten(counts, lambda count: loss(senses, count))
-
-    def _borrow(self, clusters: TaskClusters, examples: Examples, features: np.ndarray) -> bool:
-        """Mix in the related clusters' metrics. True if any was learned from these examples."""
-        offered = clusters.candidates(self.T)
-        balanced = self._views.balanced(examples.X)
-        shares = candidates.cluster_shares(clusters, offered, examples, balanced)
-        used, shares = offered[shares > 0], shares[shares > 0]
-        if not used.size:
-            return False
-        rest = 1 - float(shares.sum())
-        mixed = self._weights * (rest + shares @ clusters.cluster_metrics[used])
-        spread = centred(features).var(0) + 1e-12
-        self._weights = (mixed * (self._weights @ spread) / (mixed @ spread)).astype(np.float32)
-        self.metric_summary_ = dict.fromkeys(self.metric_summary_, rest)
-        for index in np.argsort(-shares):
-            self.metric_summary_[_title(clusters, used[index])] = float(shares[index])
-        return bool(clusters.has_seen(examples)[used].any())
 
     def _usable_clusters(self) -> TaskClusters | None:
         clusters, layout = self.clusters, self.layout_
@@ -209,7 +188,3 @@ class TCClassifier(DoubtingClassifier):
             self._views.sonar_width,
             coefficients=coefficients.reshape(-1, classes),
         )
-
-
-def _title(clusters: TaskClusters, cluster: int) -> str:
-    return "tasks " + ", ".join(clusters.names_in(cluster))

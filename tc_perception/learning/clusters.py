@@ -64,6 +64,9 @@ class TaskClusters:
     def names_in(self, cluster: int) -> tuple[str, ...]:
         return tuple(self.names[task] for task in np.flatnonzero(self.members[cluster]))
 
+    def title(self, cluster: int) -> str:
+        return "tasks " + ", ".join(self.names_in(cluster))
+
     def most_related(self, examples: Examples, T: int | None = None) -> int:
         """The cluster whose metric maximises r(t) (eq. 13) on the examples."""
         examples = examples.take(examples.sample(MAX_TASK_ROWS))
