@@ -13,7 +13,7 @@ import click
 import numpy as np
 
 from benchmarks.photos import show_table
-from simulator import AJAR, GLASS_DOOR, VISIBLE_DOORS, Office, approach, teaching_snapshots
+from simulator import AJAR, DOORS, GLASS_DOOR, VISIBLE_DOORS, Office, approach, teaching_snapshots
 from tc_perception import Layout, TCClassifier, encode
 from tc_perception.doors.gate import Gate
 from tc_perception.layout import BUILT_IN_WIDTHS, CLOSED, NO_DOOR, OPEN
@@ -44,12 +44,26 @@ SENSORS = {
 BOTH = next(iter(SENSORS))
 
 
+class Lesson(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    distances: np.ndarray
+
+    def within(self, reach: float) -> Lesson:
+        return Lesson(*(column[self.distances <= reach] for column in self))
+
+
 class Drive(NamedTuple):
     door: str
     state: str
     times: list[float]
     distances: list[float]
     X: np.ndarray
+
+    def within(self, reach: float) -> Drive:
+        first = int(np.argmax(np.array(self.distances) <= reach))
+        return Drive(self.door, self.state, *(column[first:] for column in self[2:]))
 
 
 def vectors(views: Iterable) -> np.ndarray:
@@ -61,16 +75,20 @@ def vectors(views: Iterable) -> np.ndarray:
     return np.array(rows, np.float32)
 
 
-def teach(office: Office, door: str, lights: list[int], people: float) -> tuple[np.ndarray, ...]:
-    """Vectors, labels and collection sessions. Each light is a session with every label."""
-    count = SHOTS // len(lights)
+def teach(
+    office: Office, door: str, lights: list[int], people: float = 0, shots: int = SHOTS
+) -> Lesson:
+    """Each light is a collection session with every label."""
+    count = shots // len(lights)
     views = [
         view
         for light in lights
         for label in LABELS
         for view in teaching_snapshots(office, door, label, count, light=light, people=people)
     ]
-    return vectors(views), np.array([view.label for view in views]), np.repeat(lights, 3 * count)
+    away = [0 if v.label == NO_DOOR else v.pose.distance(DOORS[door].centre) for v in views]
+    labels, sessions = np.array([view.label for view in views]), np.repeat(lights, 3 * count)
+    return Lesson(vectors(views), labels, sessions, np.array(away))
 
 
 def record(office: Office, plan: list[tuple[str, str, str | None]], seed: int) -> list[Drive]:
@@ -94,7 +112,7 @@ def alerts(labels: np.ndarray, drive: Drive) -> dict[str, float]:
 
 
 def outcome(
-    lessons: dict[str, tuple],
+    lessons: dict[str, Lesson],
     drives: list[Drive],
     sensors: str,
     taught: Callable[[str, str], bool] = lambda lesson, door: True,
@@ -106,7 +124,7 @@ def outcome(
     for drive in drives:
         doors = tuple(lesson for lesson in lessons if taught(lesson, drive.door))
         if doors not in models:
-            X, y, groups = map(np.concatenate, zip(*map(lessons.get, doors), strict=True))
+            X, y, groups, _ = map(np.concatenate, zip(*map(lessons.get, doors), strict=True))
             models[doors] = TCClassifier(encoder).fit(X[:, columns], y, groups)
         found.append(alerts(models[doors].decide(drive.X[:, columns]), drive))
 
@@ -135,9 +153,9 @@ def main(rounds: int, seed: int) -> None:
     with Office() as office:
         teachings = {
             "four lights, people": {door: teach(office, door, own, 0.2) for door, own in doors},
-            "one light, nobody": {door: teach(office, door, own[:1], 0) for door, own in doors},
+            "one light, nobody": {door: teach(office, door, own[:1]) for door, own in doors},
         }
-        glass = {GLASS_DOOR: teach(office, GLASS_DOOR, lights[-1], 0)}
+        few, many = (teach(office, GLASS_DOOR, lights[-1], shots=n) for n in (SHOTS, 3 * SHOTS))
         plan = [(door, *drive) for drive in ROUND * rounds for door in VISIBLE_DOORS]
         drives = record(office, plan, seed)
         plan = [(GLASS_DOOR, state, None) for state in (OPEN, CLOSED, OPEN, AJAR) * rounds]
@@ -151,8 +169,20 @@ def main(rounds: int, seed: int) -> None:
     header = ["False `closed`", "`closed` by 2 m", "False `open`", "`open` confirmed"]
     show_table(["Teaching", "Model", *header], rows)
     header[1] = "`closed` by 1 m"
-    rows = [[name, *outcome(glass, glass_drives, name, in_time=0)] for name in list(SENSORS)[:2]]
-    show_table(["Glass door", *header], rows)
+    cases = {
+        "20 a label": (few, glass_drives),
+        "60 a label": (many, glass_drives),
+        "those of the 60 within 2 m, driving from 2 m": (
+            many.within(IN_TIME),
+            [drive.within(IN_TIME) for drive in glass_drives],
+        ),
+    }
+    rows = [
+        [name, sensors, *outcome({GLASS_DOOR: lesson}, tried, sensors, in_time=0)]
+        for name, (lesson, tried) in cases.items()
+        for sensors in list(SENSORS)[:2]
+    ]
+    show_table(["Teaching the glass door", "Model", *header], rows)
 
 
 if __name__ == "__main__":
