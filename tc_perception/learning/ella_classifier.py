@@ -171,7 +171,7 @@ def _held_out(
     ella: ELLA, features: np.ndarray, codes: np.ndarray, folds: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Each fold's scores from planes that never saw it. Several folds may share one refit."""
-    scores = {}
+    scores: dict[int, np.ndarray] = {}
     for batch in _batches(folds, len(codes)):
         rest = np.delete(np.arange(len(codes)), np.concatenate([folds[f] for f in batch]))
         planes = _planes(ella, features[rest], codes[rest], codes.max() + 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tc_perception.errors import LearningError, SettingsError
-from tc_perception.layout import CLOSED, DOOR_TASK, NO_DOOR, OPEN
+from tc_perception.layout import CLOSED, NO_DOOR, OPEN
 from tc_perception.learning import selection
 from tc_perception.learning.ella_ranking import rank_pilots
 from tc_perception.learning.examples import Examples
@@ -23,7 +23,7 @@ from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import Task, load_tasks, target_task
 
 DEFAULT_SELECTOR = "diversity"
-TARGETED = "targeted"
+TARGETED, WITHOUT_TARGET = "targeted", "diversity"
 # Snapshots of each class that make a pilot, and that make a task learned.
 PILOT = 2
 LEARNED = 10
@@ -58,7 +58,7 @@ class _Holding:
         kept = np.isin(y, classes or self.classes_with(PILOT))
         return Examples.of(X[kept], y[kept], groups[kept])
 
-    def entry(self, labels: list[str], why: str, **more: Any) -> dict[str, Any]:
+    def entry(self, labels: list[str], why: str) -> dict[str, Any]:
         return {
             "task": self.task.name,
             "reason": f"collect {_listed(labels)}; {why}",
@@ -66,7 +66,6 @@ class _Holding:
             "door": self.task.door,
             "snapshots": self.counts,
             **dict.fromkeys(("score", "measure", "novelty")),
-            **more,
         }
 
 
@@ -90,65 +89,70 @@ def suggest(
     defined = load_tasks(settings.tasks) if settings.tasks else {}
     with SnapshotStore(data) as store:
         dataset = load_dataset(store, settings, encoder=encoder, max_range=max_range)
-    if not defined and target not in (None, DOOR_TASK, settings.task):
-        raise SettingsError(
-            f"There is no task {target!r}. Choose {settings.task}, or define it with --tasks."
-        )
-    goal = target_task(target or settings.task, defined, dataset.labels)
-    return suggest_from(dataset, goal, defined, selector, seed)
+    task = target_task(settings.task, defined, dataset.labels)
+    return suggest_from(dataset, task, defined, selector, seed, target)
 
 
 def suggest_from(
-    dataset: Dataset, goal: Task, defined: dict[str, Task], selector: str, seed: int = 0
+    dataset: Dataset,
+    task: Task,
+    defined: dict[str, Task],
+    selector: str,
+    seed: int = 0,
+    target: str | None = None,
 ) -> dict[str, Any]:
-    """`suggest`, for snapshots in memory. `goal` is the task that the model is for."""
-    selection.check_selector(selector, goal)
-    own = _Holding.of(goal, dataset)
-    others = [_Holding.of(task, dataset) for task in _candidates(goal, defined, dataset)]
+    """`suggest`, for snapshots in memory. The model's `task` is the target unless one is named."""
+    selection.check_selector(selector, task)
+    tasks = {each.name: each for each in (task, *_candidates(task, defined, dataset))}
+    name = task.name if target is None else target
+    if name not in tasks:
+        raise SettingsError(f"There is no task {name!r}. Choose from: {', '.join(tasks)}.")
+    own = _Holding.of(tasks.pop(name), dataset)
+    if own.task.door:
+        del tasks[task.name]
+    others = [_Holding.of(other, dataset) for other in tasks.values()]
     learned = [held for held in others if not held.labels_below(LEARNED)]
-    wanting = {held.task.name: held for held in others if held.labels_below(LEARNED)}
-    pilots = {name: held for name, held in wanting.items() if len(held.classes_with(PILOT)) > 1}
-    pair = _main_pair(own)
+    wanting = [held for held in others if held.labels_below(LEARNED)]
+    pilots = {held.task.name: held for held in wanting if len(held.classes_with(PILOT)) > 1}
 
     known = [held.examples(dataset) for held in learned]
-    # Where no door is learned, the goal's own snapshots are what the robot knows of it.
-    if len(own.classes_with(LEARNED)) > 1 and not any(held.task.door for held in learned):
+    # Learned doors stand for the model's task, which would otherwise count twice.
+    by_doors = own.task is task and any(held.task.door for held in learned)
+    if len(own.classes_with(LEARNED)) > 1 and not by_doors:
         known.append(own.examples(dataset))
+    pair = _main_pair(own)
     aim = own.examples(dataset, pair) if pair and selector == TARGETED else None
-    used = DEFAULT_SELECTOR if selector == TARGETED and aim is None else selector
+    if selector == TARGETED and aim is None:
+        selector = WITHOUT_TARGET
     sets = {name: held.examples(dataset) for name, held in pilots.items()}
     ranked = [
-        pilots[r.name].entry(
-            pilots[r.name].labels_below(LEARNED),
-            _why(r, goal),
-            **{key: value for key, value in asdict(r).items() if key != "name"},
-        )
-        for r in rank_pilots(dataset.layout, known, sets, used, aim, seed)
+        _for_a_pilot(pilots[rank.name], rank, name)
+        for rank in rank_pilots(dataset.layout, known, sets, selector, aim, seed)
     ]
     unranked = [
         held.entry(held.labels_below(PILOT), f"{PILOT} of each are needed to rank it")
-        for name, held in wanting.items()
-        if name not in pilots
+        for held in wanting
+        if held.task.name not in pilots
     ]
-    urgent = not pair or min(own.counts[name] for name in pair) < ENOUGH
-    itself = [_for_the_goal(own)]
+    urgent = not pair or min(own.counts[side] for side in pair) < ENOUGH
+    ranked.insert(0 if urgent else len(ranked), _for_the_target(own))
     return {
-        "suggestions": itself + ranked + unranked if urgent else ranked + itself + unranked,
-        "target": goal.name,
-        "selector": used,
+        "suggestions": ranked + unranked,
+        "target": name,
+        "selector": selector,
         "learned": [held.task.name for held in learned],
         "notes": dataset.notes,
     }
 
 
-def _candidates(goal: Task, defined: dict[str, Task], dataset: Dataset) -> list[Task]:
-    """The goal at each door; and the other defined tasks, or else pairs of the other labels."""
-    doors = sorted({s.door for s in dataset.snapshots if s.label in goal.classes} - {""})
-    tasks = [replace(goal, name=f"{goal.name} at {door}", door=door) for door in doors]
+def _candidates(task: Task, defined: dict[str, Task], dataset: Dataset) -> list[Task]:
+    """The task at each door; and the other defined tasks, or else pairs of the other labels."""
+    doors = sorted({s.door for s in dataset.snapshots if s.label in task.classes} - {""})
+    tasks = [replace(task, name=f"{task.name} at {door}", door=door) for door in doors]
     if defined:
-        tasks += [task for task in defined.values() if task.name != goal.name]
+        tasks += [other for other in defined.values() if other.name != task.name]
     else:
-        counts = Counter(s.label for s in dataset.snapshots if s.label not in goal.classes)
+        counts = Counter(s.label for s in dataset.snapshots if s.label not in task.classes)
         labels = sorted(label for label, _ in counts.most_common(MAX_PAIRED_LABELS))
         tasks += [Task(f"{a} or {b}", {a: a, b: b}) for a, b in combinations(labels, 2)]
     if len(tasks) > MAX_CANDIDATES:
@@ -164,21 +168,23 @@ def _main_pair(own: _Holding) -> list[str]:
     return pair if len(pair) == 2 and set(pair) <= set(own.classes_with(PILOT)) else []
 
 
-def _for_the_goal(own: _Holding) -> dict[str, Any]:
+def _for_the_target(own: _Holding) -> dict[str, Any]:
     if len(own.counts) < 2:
         return own.entry(["a second label"], "one alone teaches nothing") | {"labels": []}
     if labels := own.labels_below(LEARNED):
         return own.entry(labels, f"each needs about {LEARNED} snapshots")
-    return own.entry(own.task.wanted_labels, "other light and new places help most now")
+    return own.entry(own.task.wanted_labels, "take them in other light, or at a new place")
 
 
-def _why(ranked: selection.RankedTask, goal: Task) -> str:
-    return {
-        selection.RECONSTRUCTION_LOSS: f"{ranked.novelty:.0%} of it is unlike the learned tasks",
-        selection.BASIS_INFORMATION: f"it adds {ranked.score:.1f} nats to what tasks share",
-        selection.TARGET_INFORMATION: f"it tells {ranked.score:.1f} nats about {goal.name}",
-        selection.TARGET_FIT: f"with it, the tasks explain {ranked.score:.0%} of {goal.name}",
-    }[ranked.measure]
+def _for_a_pilot(held: _Holding, rank: selection.RankedTask, target: str) -> dict[str, Any]:
+    why = {
+        selection.RECONSTRUCTION_LOSS: f"{rank.novelty:.0%} of it is unlike the learned tasks",
+        selection.BASIS_INFORMATION: f"it would teach all tasks something ({rank.score:.1f} nats)",
+        selection.TARGET_INFORMATION: f"it bears on {target} ({rank.score:.1f} nats)",
+        selection.TARGET_FIT: f"with it, the tasks explain {rank.score:.0%} of {target}",
+    }[rank.measure]
+    figures = {"score": rank.score, "measure": rank.measure, "novelty": rank.novelty}
+    return held.entry(held.labels_below(LEARNED), why) | figures
 
 
 def _listed(labels: Iterable[str]) -> str:
