@@ -61,8 +61,9 @@ class Familiarity:
         codes = self._codes[np.concatenate(folds)]
         own = self.held_out(likeness, folds)[np.arange(len(codes)), codes]
         usual = np.array([np.median(own[codes == code]) for code in range(len(self._starts))])
-        wanted = np.maximum(self._views.likeness_share * usual, self._views.chance_likeness)
-        return np.minimum(wanted, max(usual.max(), 0) - SPREAD).astype(np.float32)
+        if usual.max() < self._views.chance_likeness:
+            return np.full(len(usual), max(usual.max(), 0) - SPREAD)
+        return np.maximum(self._views.likeness_share * usual, self._views.chance_likeness)
 
     def _lengths(self, appearance: np.ndarray) -> np.ndarray:
         return np.sqrt(row_squares(appearance) + self._faint)

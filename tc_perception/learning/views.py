@@ -36,7 +36,7 @@ class Views:
     #: The cosine that unrelated scenes reach by chance, and the share of the taught examples'
     #: usual cosine that a query must reach. See familiarity.py.
     chance_likeness = 0.3
-    likeness_share = 0.8
+    likeness_share = 0.88
     #: A squared appearance length below which there is nothing to see.
     faint = 1e-6
     #: Whether the columns' mean is the picture's brightness.
