@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from doors.test_locator import LAB
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doors.test_locator import LAB
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.experience import MAX_VIEWS, MEMORY_SECONDS, Approaches
 from tc_perception.doors.poses import Pose

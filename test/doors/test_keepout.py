@@ -2,12 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from doors.test_locator import LAB, map_message, walls
-from doors.test_poses import angles
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from doors.test_locator import LAB, map_message, walls
+from doors.test_poses import angles
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.floor import Floor
 from tc_perception.doors.keepout import Keepout

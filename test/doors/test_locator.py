@@ -3,10 +3,10 @@ from types import SimpleNamespace as Fields
 
 import numpy as np
 import pytest
-from doors.test_poses import angles, placed, pose_message
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doors.test_poses import angles, placed, pose_message
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.floor import Floor
 from tc_perception.doors.locator import Locator
