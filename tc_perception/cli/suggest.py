@@ -13,12 +13,12 @@ from tc_perception.settings import TrainSettings
 
 @click.command()
 @data_option
-@click.option("--target", metavar="TASK", help="Rank by what helps this task, such as door.")
+@click.option("--target", metavar="TASK", help="Rank by what helps this task. [default: --task]")
 @click.option(
     "--selector",
     metavar="NAME",
-    help="diversity, diversity++, infomax or targeted. [default: diversity; with --target, "
-    "targeted]",
+    help="targeted; or, to rank for all tasks alike, diversity, diversity++ or infomax. "
+    "[default targeted]",
 )
 @click.option("--seed", default=0, type=click.IntRange(0), help="For the draw of diversity++.")
 @setting_options(TrainSettings, "task", "tasks", "camera_only", "profile")

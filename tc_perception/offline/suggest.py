@@ -22,7 +22,6 @@ from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import Task, load_tasks, target_task
 
-DEFAULT_SELECTOR = "diversity"
 TARGETED, WITHOUT_TARGET = "targeted", "diversity"
 # Snapshots of each class that make a pilot, and that make a task learned.
 PILOT = 2
@@ -79,18 +78,13 @@ def suggest(
     encoder: str | None = None,
     max_range: float | None = None,
 ) -> dict[str, Any]:
-    """`suggestions`, best first. Naming a `target` makes "targeted" the selector."""
+    """`suggestions`, best first. By default they aim at the task that the model is for."""
     settings = settings or TrainSettings()
-    selector = selector or (DEFAULT_SELECTOR if target is None else TARGETED)
-    if target is not None and selector != TARGETED:
-        raise SettingsError(
-            f"Only the selector {TARGETED} aims at a target. Leave out --target or --selector."
-        )
     defined = load_tasks(settings.tasks) if settings.tasks else {}
     with SnapshotStore(data) as store:
         dataset = load_dataset(store, settings, encoder=encoder, max_range=max_range)
     task = target_task(settings.task, defined, dataset.labels)
-    return suggest_from(dataset, task, defined, selector, seed, target)
+    return suggest_from(dataset, task, defined, selector or TARGETED, seed, target)
 
 
 def suggest_from(
@@ -124,6 +118,7 @@ def suggest_from(
     aim = own.examples(dataset, pair) if pair and selector == TARGETED else None
     if selector == TARGETED and aim is None:
         selector = WITHOUT_TARGET
+    unaimed = target is not None and aim is None and bool(pilots)
     sets = {name: held.examples(dataset) for name, held in pilots.items()}
     ranked = [
         _for_a_pilot(pilots[rank.name], rank, name)
@@ -141,7 +136,9 @@ def suggest_from(
         "target": name,
         "selector": selector,
         "learned": [held.task.name for held in learned],
-        "notes": dataset.notes,
+        "notes": dataset.notes
+        + [f"Only {TARGETED} aims at {name}, once that has a pilot. This order is general."]
+        * unaimed,
     }
 
 

@@ -68,6 +68,12 @@ def test_diversity_wants_what_is_new_and_targeted_what_is_like_the_target(pilots
     assert general["learned"] == ["door at lab"]
     aimed = run("suggest", "--data", pilots, "--target", "door")
     assert (aimed["selector"], names(aimed)[0]) == ("targeted", "door at attic")
+    assert suggest(pilots) == aimed and not aimed["notes"]
+
+
+def test_a_general_selector_says_that_it_ignores_the_target(pilots):
+    (note,) = suggest(pilots, target="door", selector="infomax")["notes"]
+    assert "general" in note
 
 
 @pytest.mark.parametrize("selector", SELECTORS)
@@ -111,7 +117,6 @@ def test_the_table_shows_labels_as_text(pilots):
     [
         (("--target", "lift"), "Choose from: door, door at attic"),
         (("--selector", "best"), "no selector 'best'"),
-        (("--target", "door", "--selector", "infomax"), "Only the selector targeted"),
     ],
 )
 def test_refusals(pilots, options, cause):
