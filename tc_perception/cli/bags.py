@@ -44,7 +44,7 @@ LIMITS = ("max_false_alerts", "max_misses", "max_delay")
 @setting_options(settings.KeepoutSettings)
 @json_option
 def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **values: Any) -> None:
-    """Give the alerts that the live node would give for one bag or many. Needs no ROS."""
+    """Give the live node's alerts for one bag or many. Needs no ROS."""
     from tc_perception.offline import replay
     from tc_perception.offline.scoring import exceeded
 
@@ -84,7 +84,7 @@ def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **value
 @topic_options
 @json_option
 def doctor(bag: Path | None, seconds: float, **values: Any) -> None:
-    """Print the config that fits a bag or, without one, the live graph."""
+    """Print the config that fits the live graph, or a bag."""
     from tc_perception.offline.bags import Bag
     from tc_perception.offline.doctor import examine
 

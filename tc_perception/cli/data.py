@@ -26,7 +26,7 @@ from tc_perception.cli.output import emit, needing_ros, progress_bar, say
 )
 @json_option
 def collect(namespace: str, labels: str | None, as_json: bool) -> None:
-    """Take snapshots from the keyboard, through a running snapshot_collector."""
+    """Take snapshots from the keyboard. Needs snapshot_collector."""
     with needing_ros("collect"):
         from tc_perception.cli.keyboard import run_keyboard
         from tc_perception.nodes.client import CollectorClient, connected

@@ -16,7 +16,7 @@ from tc_perception.cli.output import counted, emit, needing_ros, progress_bar, s
 @click.option("--keep", type=PATH, metavar="FOLDER", help="Keep door.db and door.tcm here.")
 @json_option
 def demo(live: bool, keep: Path | None, as_json: bool) -> None:
-    """Teach a door and detect it, on a bundled recording of a simulated office."""
+    """Teach a door and detect it, in a bundled simulated recording."""
     from tc_perception.offline.demo import DATA, DRIVE, MODEL, TRUTH, teach
     from tc_perception.offline.replay import replay
 

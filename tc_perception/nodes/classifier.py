@@ -91,7 +91,9 @@ class DoorClassifier(LifecycleNode):
         )
         self._models = ModelWatcher(self._pipeline.set_model, self.get_logger().info)
         path = Path(given.values["model"]).expanduser()
-        if path.parent.is_dir() and not path.exists():  # The collector may be about to write it.
+        # The collector may be about to write the file. And with a door map, a node that has just
+        # been respawned must stay up to lift its predecessor's blocks, model or no model.
+        if self._pipeline.locator or (path.parent.is_dir() and not path.exists()):
             self._models.wait_for(path)
         else:
             self._models.load(path)

@@ -91,7 +91,7 @@ class SnapshotCollector(Node):
         if self._training.running:
             raise SettingsError("Re-clustering is already running.")
         self._training.start(self._settings.values)
-        return "Re-clustering has started. Its progress is on snapshot/status."
+        return "Re-clustering has started."
 
     def _adopt(self, model: Model) -> None:
         sensors = self._recorder.sensors

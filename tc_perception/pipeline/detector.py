@@ -87,6 +87,8 @@ class Pipeline(Flow[Reading]):
 
     def tick(self, time: float) -> None:
         super().tick(time)
+        if self.sensors.camera.frozen:  # Its last readings were of a picture that is long past.
+            self.gate.reset()
         self.gate.tick(time)
         self.keepout.tick(time)
 

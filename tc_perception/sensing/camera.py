@@ -48,7 +48,7 @@ class Camera:
         self._dropped_for = ""
         self._content: memoryview | None = None
         self._content_since = 0.0
-        self._frozen = False
+        self.frozen = False
 
     def receive(self, message: Any, time: float) -> Arrival:
         self.received += 1
@@ -80,9 +80,9 @@ class Camera:
         content = memoryview(message.data)
         if content != self._content:
             self._content, self._content_since = content, time
-        self._frozen = time - self._content_since > self._settings.frozen_after
-        self.dropped["frozen"] += self._frozen
-        return self._frozen
+        self.frozen = time - self._content_since > self._settings.frozen_after
+        self.dropped["frozen"] += self.frozen
+        return self.frozen
 
     def fault(self, time: float, started: float) -> Fault | None:
         silence = time - (started if self.heard is None else self.heard)
@@ -93,7 +93,7 @@ class Camera:
         if stuck and self._dropped_for == "repeated":
             message = "The camera is frozen: every frame has the same stamp. Restart its driver."
             return Fault("camera", "frozen", message)
-        if self._frozen:
+        if self.frozen:
             message = (
                 "The camera is frozen: its frames are identical. Restart its driver, or, in a "
                 "simulator without noise, set frozen_after to 0."

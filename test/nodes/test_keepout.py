@@ -90,12 +90,13 @@ def test_every_way_of_lifting_a_block(robot, place, way):
     wait_for(lambda: not blocked(robot), f"{way} to lift the block")
 
 
-def test_a_restart_after_a_crash_leaves_no_block(robot, place, camera_model, doors_file):
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_restart_after_a_crash_leaves_no_block(robot, place, camera_model, doors_file, damaged):
     process = place(robot)
     block(robot)
     process.kill()
     robot.label = None
-    robot.start(model=camera_model, doors=doors_file)
+    robot.start(model=doors_file if damaged else camera_model, doors=doors_file)
     wait_for(lambda: not blocked(robot))
 
 

@@ -91,8 +91,8 @@ def test_a_repeated_stamp_is_not_new(camera_model):
 def test_identical_frames_are_a_frozen_camera_unless_that_check_is_off(camera_model):
     still = [("/image", 1000 + n / 10, frame("closed", 0, 1000 + n / 10)) for n in range(60)]
     pipeline = Pipeline(load_model(camera_model))
-    play(pipeline, still)
-    assert (pipeline.state, pipeline.faults(1006.0)[0].code) == ("unknown", "frozen")
+    play(pipeline, still[:24])
+    assert (pipeline.state, pipeline.faults(1002.4)[0].code) == ("unknown", "frozen")
     pipeline = Pipeline(load_model(camera_model), SensorSettings(frozen_after=0))
     assert len(play(pipeline, still)) == 60
 
