@@ -1,0 +1,36 @@
+"""Draws the README's picture from the demo's drive: `python -m tools.draw_demo`."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tc_perception.offline.bags import Bag
+from tc_perception.offline.demo import DRIVE
+from tc_perception.pipeline.debug_image import BACKGROUND, draw_reading
+from tc_perception.pipeline.detector import Pipeline
+from tc_perception.sensing.images import decode_rgb
+from tc_perception.storage.model_file import load_model
+
+ROOT = Path(__file__).resolve().parents[1]
+SECONDS = 2.0, 18.0
+
+
+def panels():
+    model = load_model(ROOT / "models" / "demo.tcm")
+    pipeline, wanted = Pipeline(model), list(SECONDS)
+    with Bag(DRIVE) as bag:
+        for topic, time, message in bag.messages(["/camera/image_raw/compressed", "/sonar"]):
+            reading = (pipeline.on_sonar if topic == "/sonar" else pipeline.on_image)(message, time)
+            if reading and wanted and time - bag.start >= wanted[0]:
+                wanted.pop(0)
+                debug = draw_reading(reading, model, pipeline.state)[:220]
+                photo = cv2.resize(decode_rgb(reading.observation.frame), (267, 200))
+                photo = cv2.copyMakeBorder(
+                    photo, 10, 10, 10, 0, cv2.BORDER_CONSTANT, value=BACKGROUND
+                )
+                yield np.hstack([photo, debug])
+
+
+if __name__ == "__main__":
+    cv2.imwrite(str(ROOT / "docs" / "images" / "demo.png"), np.vstack(list(panels()))[..., ::-1])
