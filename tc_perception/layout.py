@@ -20,6 +20,8 @@ DEFAULT_ENCODER = "grid"
 DEFAULT_BEAMS = 24
 DEFAULT_MAX_RANGE = 5.0
 MAX_BEAMS = 360
+# With more of its beams faulty than this, a sweep says too little to be judged.
+MAX_DEAD_SHARE = 0.25
 BUILT_IN_WIDTHS = {"grid": GRID * GRID * 3, "edges": GRID * GRID * ORIENTATIONS}
 ONNX_PREFIX = "onnx:"
 

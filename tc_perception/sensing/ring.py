@@ -8,6 +8,7 @@ import numpy as np
 
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
+from tc_perception.layout import MAX_DEAD_SHARE
 from tc_perception.sensing.camera import stamp_of
 from tc_perception.sensing.sonar import source_for
 from tc_perception.settings import SensorSettings
@@ -16,7 +17,6 @@ SLOWEST_SWEEP = 2.0
 DEAD_AFTER_SWEEPS = 2.5
 DEAD_AFTER_SECONDS = 0.5
 SILENT_AFTER = 1.5
-MAX_DEAD_SHARE = 0.25
 
 
 class _Sender:

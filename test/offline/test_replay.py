@@ -194,3 +194,15 @@ def test_other_peoples_bags_replay_or_are_refused_with_the_true_cause(shared_dat
             replay += tuple(refusal(*replay).splitlines()[-1].split())
         result = run(*replay)
         assert result["readings"] > 0 and result["alerts"] == [], bag.name
+
+
+def test_a_half_circle_lidar_can_stand_in_for_the_ring(tmp_path):
+    def half(metres):
+        ahead = np.roll(metres, 6)[:13].repeat(15)[7:-7]
+        return [("/scan", scan(ahead, angle_min=-np.pi / 2, angle_increment=np.pi / 180))]
+
+    bag, data = write_bag(tmp_path / "bag", with_sonar(half)), tmp_path / "d.db"
+    (tmp_path / "s.csv").write_text("start,end,label\n0,1,closed\n1,2,open\n")
+    run("import", bag, "--spans", tmp_path / "s.csv", "--data", data)
+    run("train", "--data", data, "--out", tmp_path / "m.tcm")
+    assert timed(run("replay", bag, "--model", tmp_path / "m.tcm")) == EXPECTED
