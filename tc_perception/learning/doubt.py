@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tc_perception.errors import LearningError
-from tc_perception.layout import DEFAULT_ENCODER, UNKNOWN, Layout
+from tc_perception.layout import DEFAULT_ENCODER, MAX_DEAD_SHARE, UNKNOWN, Layout
 from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
 from tc_perception.learning.familiarity import Familiarity
 from tc_perception.learning.folds import near_copy_folds, session_folds
@@ -18,7 +18,6 @@ from tc_perception.learning.verdict import Standard, Verdict
 from tc_perception.learning.views import views_of
 
 MAX_EXAMPLES = 1500
-MAX_DEAD_SHARE = 0.25
 BATCH = 2048
 
 Learner = TypeVar("Learner", bound="DoubtingClassifier")
@@ -182,6 +181,7 @@ class DoubtingClassifier(ABC):
         self._familiarity = Familiarity(self._views, examples.X, examples.codes)
         classes = (examples.X[examples.codes == code] for code in range(len(self.classes_)))
         self._class_means = [column_means(rows) for rows in classes]
+        self._heard = ~np.isnan(examples.X).all(0)
         kind = None if self.classes_.dtype.kind == "U" else object
         self._answers = np.array([*self.classes_.tolist(), UNKNOWN], kind)
 
@@ -214,11 +214,15 @@ class DoubtingClassifier(ABC):
         return list(map(self._standard.verdict, *columns))
 
     def _lacks_sonar(self, X: np.ndarray, scores: np.ndarray) -> list[bool]:
-        """Whether too many beams are faulty, or the answer hangs on what those would have read."""
+        """Whether too many beams are faulty, or the answer hangs on what those would have read.
+
+        A beam that no example had, such as one behind a lidar, is not missed.
+        """
         dead = np.isnan(X)
+        dead &= self._heard
         if not np.count_nonzero(dead):
             return [False] * len(X)
-        lacking = dead.sum(1) > MAX_DEAD_SHARE * self.layout_.beams
+        lacking = dead.sum(1) > MAX_DEAD_SHARE * self._heard[self.layout_.image_width :].sum()
         for typical in self._class_means:
             filled = np.where(dead, typical, X)
             supposed = self._scores(filled, self._views.see(filled).features)[0]

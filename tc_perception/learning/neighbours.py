@@ -19,14 +19,22 @@ LOCAL_SHARE = 0.2
 
 
 class Distances:
-    """Squared weighted distances to fixed examples, in one matrix product where no beam is NaN."""
+    """Squared weighted distances to fixed examples, in one matrix product where no beam is NaN.
+
+    A beam that is NaN in every example is left out for good, and the others stand in for it.
+    """
 
     def __init__(self, features: np.ndarray, weights: np.ndarray, beams: int) -> None:
         self._split = features.shape[1] - beams
+        self._absent = np.flatnonzero(np.isnan(features).all(0))
+        if self._absent.size:
+            features, weights, whole = features.copy(), weights.copy(), weights[self._split :].sum()
+            features[:, self._absent] = weights[self._absent] = 0
+            weights[self._split :] *= whole / (weights[self._split :].sum() or 1)
         self._mean, self._roots = column_means(features), np.sqrt(weights, dtype=np.float32)
         scaled = (features - self._mean) * self._roots
         self._sonar, self._sonar_weights = features[:, self._split :], weights[self._split :]
-        self._gaps = bool(np.isnan(self._sonar).any())
+        self.gaps = bool(np.isnan(self._sonar).any())
         self._twice = 2 * np.nan_to_num(scaled)
         self._lengths = np.nansum(scaled * scaled, axis=1)
 
@@ -34,8 +42,10 @@ class Distances:
         """Minus the squared distances, queries by examples."""
         scaled = features - self._mean
         scaled *= self._roots
+        if self._absent.size:
+            scaled[:, self._absent] = 0
         lengths = row_squares(scaled)
-        if self._gaps or math.isnan(np.vdot(lengths, lengths)):
+        if self.gaps or math.isnan(np.vdot(lengths, lengths)):
             return self._negated_with_gaps(scaled[:, : self._split], features[:, self._split :])
         result = scaled.dot(self._twice.T)
         result -= self._lengths
@@ -109,7 +119,7 @@ class WhitenedNeighbours:
         self._distances = Distances(flat, weights, beams)
         if coefficients is None:
             self._kernel = np.exp(self._distances.negated(flat))
-            self._inverse = self._regularised_inverse(ridge, gaps=bool(np.isnan(flat).any()))
+            self._inverse = self._regularised_inverse(ridge)
             coefficients = self._inverse @ self._corners()
         self.coefficients = coefficients.astype(np.float32)
 
@@ -140,9 +150,9 @@ class WhitenedNeighbours:
     def _corners(self) -> np.ndarray:
         return np.eye(len(self._starts))[self._codes] - 1 / len(self._starts)
 
-    def _regularised_inverse(self, ridge: float, gaps: bool) -> np.ndarray:
+    def _regularised_inverse(self, ridge: float) -> np.ndarray:
         kernel = self._kernel.astype(np.float64)
-        if gaps:  # Distances over differing beams need not fit in any one space.
+        if self._distances.gaps:  # Distances over differing beams need not fit in any one space.
             values, vectors = np.linalg.eigh(kernel)
             kernel = (vectors * np.maximum(values, 0)) @ vectors.T
         made_up = np.arange(len(kernel)) % self._variants > 0

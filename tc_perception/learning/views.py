@@ -84,7 +84,9 @@ class _CellViews(Views):
     def variants(self, X: np.ndarray) -> list[np.ndarray]:
         cells = X[:, : self.layout.image_width].reshape(len(X), GRID, GRID, -1)
         sonar = X[:, self.layout.image_width :]
-        mirror = cells[:, :, ::-1, self.mirrored_channels], sonar[:, -np.arange(sonar.shape[1])]
+        opposite = sonar[:, -np.arange(sonar.shape[1])]
+        opposite = np.where(np.isnan(sonar + opposite), sonar, opposite)  # Gaps stay in place.
+        mirror = cells[:, :, ::-1, self.mirrored_channels], opposite
         zooms = [
             ((_zoom(factor) @ cells.reshape(len(X), CELLS, -1)), sonar)
             for factor in (ZOOM, 1 / ZOOM)

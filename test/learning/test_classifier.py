@@ -121,6 +121,18 @@ def test_a_few_dead_beams_drop_out_and_many_give_unknown(method):
     assert set(model.decide(queries)) == {"unknown"}
 
 
+@METHODS
+def test_beams_that_were_never_taught_are_not_faulty(method):
+    (X, y), (queries, truth) = scenes(), scenes(seed=1)
+    model = TCClassifier(method=method).fit(np.where(np.arange(324) < 312, X, np.nan), y)
+    with_rear = model.predict_proba(queries)
+    queries[:, 312:] = np.nan
+    assert np.array_equal(model.decide(queries), truth)
+    np.testing.assert_allclose(model.predict_proba(queries), with_rear, atol=0.01)
+    queries[:, 304:308] = np.nan
+    assert set(model.assess(queries).reasons) == {"faulty sonars"}
+
+
 def test_left_is_told_from_right_in_spite_of_the_mirrored_variants():
     X, y = scenes(("left", "right"))
     mirrored = scenes(("left", "right"), seed=1)[0][::2, :300].reshape(-1, 10, 10, 3)[:, :, ::-1]
