@@ -1,6 +1,7 @@
 """The whole node beside a plain one, over DDS, with 30 fps and 24 Range topics at 10 Hz."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
 import time
@@ -10,11 +11,10 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from threading import Event, Thread
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import Image, Range
+from sensor_msgs.msg import Range
 
 from benchmarks.speed import common
 from tc_perception.nodes.client import connected, spin
@@ -52,7 +52,7 @@ def main():
         common.header("Node", *columns)
         for size in (common.VGA, common.FULL_HD):
             results = defaultdict(list)
-            with connected() as node, _drivers(node, size):
+            with connected() as node, _drivers(size):
                 heard = []
                 for topic in ("door/reading", "/diagnostics"):
                     node.create_subscription(
@@ -123,34 +123,43 @@ def _cpu_seconds(pid):
 
 
 @contextmanager
-def _drivers(node, size):
+def _drivers(size):
+    """The camera and the ring each have a process, as on a robot."""
+    context = multiprocessing.get_context("spawn")
+    stop = context.Event()
+    work = (_camera, common.frames(size)[:7]), (_ring, common.drive()[0].ranges)
+    processes = [context.Process(target=driver, args=(data, stop)) for driver, data in work]
+    for process in processes:
+        process.start()
+    time.sleep(3)
+    try:
+        yield
+    finally:
+        stop.set()
+        for process in processes:
+            process.join()
+
+
+def _camera(pictures, stop):
     from graph import to_ros
     from image_messages import image_message
 
-    images = [to_ros(image_message(rgb)) for rgb in common.frames(size)[:7]]
-    camera = node.create_publisher(Image, "image", 10)
-    sonars = [node.create_publisher(Range, name, 10) for name in NAMES]
-    ranges = [Range(range=float(r), min_range=0.1, max_range=5.0) for r in common.drive()[0].ranges]
-    stop = Event()
+    _publish(30, ["image"], [to_ros(image_message(rgb)) for rgb in pictures], stop)
 
-    def publish(rate, publishers, messages, phase):
-        first = time.monotonic() + phase
+
+def _ring(ranges, stop):
+    _publish(
+        240, NAMES, [Range(range=float(r), min_range=0.1, max_range=5.0) for r in ranges], stop
+    )
+
+
+def _publish(rate, topics, messages, stop):
+    with connected() as node:
+        publishers = [node.create_publisher(type(messages[0]), topic, 10) for topic in topics]
+        first = time.monotonic()
         for number in count():
             if stop.wait(max(first + number / rate - time.monotonic(), 0)):
                 return
             message = messages[number % len(messages)]
             message.header.stamp = node.get_clock().now().to_msg()
             publishers[number % len(publishers)].publish(message)
-
-    threads = [
-        Thread(target=publish, args=a)
-        for a in ((30, [camera], images, 0), (240, sonars, ranges, 0.002))
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
