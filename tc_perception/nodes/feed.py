@@ -38,15 +38,14 @@ class Feed(Generic[Result]):
         on_tick: Callable[[bool], None],
     ) -> None:
         self._node, self._flow, self._on_result, self._on_tick = node, flow, on_result, on_tick
-        self._simulated = bool(node.get_parameter("use_sim_time").value)
-        self.now: Callable[[], float] = self._ros_time if self._simulated else time.monotonic
+        simulated = node.get_parameter("use_sim_time").value
+        self.now: Callable[[], float] = self._ros_time if simulated else time.monotonic
         self.latencies: deque[float] = deque(maxlen=100)
         self._clock_moved = (self.now(), time.monotonic())
         self._clock_stalled = False
         self._ticks = self._frames = 0
-        self._inputs = {
-            "camera": Input(node, "image", IMAGE_TYPES, self._image, qos=link.image_qos)
-        }
+        on_image = partial(self._sensor, flow.on_image)
+        self._inputs = {"camera": Input(node, "image", IMAGE_TYPES, on_image, qos=link.image_qos)}
         self._sonars = self._subscribe_to_sonar()
         if flow.locator:
             self._subscribe_to_navigation()
@@ -82,12 +81,11 @@ class Feed(Generic[Result]):
         types = [MESSAGE_TYPES[settings.sonar_type]]
         shared = settings.sonar_type == "range" and not settings.sonar_topics
         depth = 4 * settings.beams if shared else 1
-        return [
-            Input(
-                self._node, name, types, partial(self._sonar, name), depth=depth, qos="best_effort"
-            )
-            for name in settings.sonar_topics or ("sonar",)
-        ]
+        inputs = []
+        for name in settings.sonar_topics or ("sonar",):
+            callback = partial(self._sensor, partial(self._flow.on_sonar, topic=name))
+            inputs.append(Input(self._node, name, types, callback, depth=depth, qos="best_effort"))
+        return inputs
 
     def _subscribe_to_navigation(self) -> None:
         flow = self._flow
@@ -99,17 +97,10 @@ class Feed(Generic[Result]):
             callback = partial(self._navigation, handler)
             self._inputs[part] = Input(self._node, topic, types, callback, may_latch=True)
 
-    def _image(self, message: Any) -> None:
+    def _sensor(self, handler: Callable[[Any, float], Result | None], message: Any) -> None:
         if not self._clock_stalled:
             started = time.perf_counter()
-            if result := self._flow.on_image(message, self.now()):
-                self._on_result(result)
-                self.latencies.append(time.perf_counter() - started)
-
-    def _sonar(self, topic: str, message: Any) -> None:
-        if not self._clock_stalled:
-            started = time.perf_counter()
-            if result := self._flow.on_sonar(message, self.now(), topic):
+            if result := handler(message, self.now()):
                 self._on_result(result)
                 self.latencies.append(time.perf_counter() - started)
 
@@ -127,9 +118,10 @@ class Feed(Generic[Result]):
         self._flow.tick(now)
         self._ticks += 1
         check = self._ticks % TICKS_A_CHECK == 0
-        frames, self._frames = self._frames, self._flow.sensors.camera.received
+        frames = self._flow.sensors.camera.received
+        camera_quiet, self._frames = frames == self._frames, frames
         for part, subscription in self._inputs.items():
-            if frames == self._frames if part == "camera" else check:
+            if camera_quiet if part == "camera" else check:
                 subscription.follow()
         self._on_tick(check)
 

@@ -11,6 +11,7 @@ from tc_perception.errors import SettingsError
 
 MAX_BYTES = 64 * 2**20
 HEADER_WITHIN = 30
+_FILLER = ("in", "name", "s", "sec", "seconds", "secs", "time")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -18,7 +19,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[tuple[str, dict[str,
     """Each row below the header, by column name, with its place for use in messages.
 
     The header is the first row with the required columns under any of the usual separators.
-    A column's name is its first word in lower case, so `Start (s)` is `start`.
+    `Start time (s)` is the column `start`, but `Start (ms)` is not: it would be misread.
     """
     text = _text(path)
     try:
@@ -35,7 +36,8 @@ def read_table(path: Path, required: Sequence[str]) -> list[tuple[str, dict[str,
                     break
     except csv.Error as error:
         raise SettingsError(f"{path} is not a CSV file: {error}.") from error
-    raise SettingsError(f"{path} needs a header row with the columns {', '.join(required)}.")
+    names = ", ".join(required)
+    raise SettingsError(f"{path} needs a header row with the columns {names}; times are seconds.")
 
 
 def number(text: str, where: str) -> float:
@@ -66,8 +68,8 @@ def _text(path: Path) -> str:
 
 
 def _column_name(cell: str) -> str:
-    word = re.match(r"[a-z]+[0-9]*", cell.strip().lower())
-    return word.group() if word else ""
+    first, *others = re.findall(r"[a-z0-9]+", cell.lower()) or [""]
+    return " ".join([first, *(word for word in others if word not in _FILLER)])
 
 
 def _row(where: str, header: list[str], cells: list[str]) -> dict[str, str]:
@@ -78,8 +80,7 @@ def _row(where: str, header: list[str], cells: list[str]) -> dict[str, str]:
         )
     row: dict[str, str] = {}
     for name, cell in zip(header, cells + [""] * len(header), strict=False):
-        if name and row.setdefault(
-            name, cell.strip().removeprefix("'")
-        ) != cell.strip().removeprefix("'"):
+        value = cell.strip().removeprefix("'")
+        if name and row.setdefault(name, value) != value:
             raise SettingsError(f"{where} has two different values for the column {name}.")
     return row

@@ -149,6 +149,7 @@ def test_spans_read_the_same_however_they_were_saved(tmp_path, text):
     ("content", "words"),
     [
         (b"0,1,open", "header row"),
+        (b"start (ms),end (ms),label\n0,50,open", "times are seconds"),
         (b"start,end,label\n", "no spans"),
         (b"start,end,label\n0,5,1,5,open", "line 2 has more cells"),
         (b"start,end,label\n0,soon,open", "line 2: 'soon'"),
