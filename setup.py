@@ -1,4 +1,4 @@
-"""Metadata lives here, and not in pyproject.toml, so that colcon finds the executables and tests."""
+"""Metadata lives here, not in pyproject.toml, so that colcon finds the executables and tests."""
 
 import re
 from pathlib import Path
