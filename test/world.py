@@ -10,6 +10,7 @@ import numpy as np
 from click.testing import CliRunner
 
 from image_messages import header, image_message
+from needs import need
 from tc_perception import encode
 from tc_perception.cli import cli
 from tc_perception.layout import Layout
@@ -131,6 +132,7 @@ def drive(*legs, rate=10, sonar=True, start=1000.0):
 
 def write_bag(path, events, storage="SQLITE3"):
     """A ROS 2 bag of look-alike messages. Each one's type is told from its fields."""
+    need("rosbags")
     from rosbags.rosbag2 import StoragePlugin, Writer
     from rosbags.typesys import Stores, get_typestore
 

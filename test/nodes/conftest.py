@@ -1,11 +1,8 @@
-import os
-from importlib.util import find_spec
-
 import pytest
 
-# In CI a missing ROS is a failure, never a skip.
-if not find_spec("rclpy") and not os.environ.get("CI"):
-    pytest.skip("the node tests need rclpy", allow_module_level=True)
+from needs import need
+
+need("rclpy")
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from sensor_msgs.msg import CompressedImage, Image
 import bus_video
 from graph import silence, values, wait_for
 from image_messages import image_message
+from needs import need
 from tc_perception.sensing.camera import stamp_of
 from tc_perception.storage.store import SnapshotStore
 from world import picture, ranges, run, sonar_array, sonar_range, states, write_bag, write_model
@@ -181,6 +182,7 @@ def test_doubtful_frames_are_stored_only_on_request_and_only_so_many(robot, came
 
 
 def test_the_live_demo_runs_both_nodes():
+    need("rosbags")
 
     output = subprocess.check_output(
         [sys.executable, "-m", "tc_perception", "demo", "--live", "--json"]

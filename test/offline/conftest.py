@@ -1,0 +1,3 @@
+from needs import need
+
+need("rosbags")
