@@ -48,7 +48,7 @@ def _pose(pose: Pose) -> Any:
     )
 
 
-def _map(stamp: int) -> Any:
+def map_message(stamp: int) -> Any:
     cells, resolution, origin = occupancy_map()
     header = _header(stamp, "map")
     info = _message(
@@ -62,7 +62,7 @@ def _map(stamp: int) -> Any:
     return _message("nav_msgs/OccupancyGrid", header=header, info=info, data=cells.ravel())
 
 
-def _localisation(stamp: int, pose: Pose) -> Any:
+def pose_message(stamp: int, pose: Pose) -> Any:
     covariance = np.diag([POSITION_VARIANCE, POSITION_VARIANCE, 0, 0, 0, YAW_VARIANCE]).ravel()
     return _message(
         "geometry_msgs/PoseWithCovarianceStamped",
@@ -71,7 +71,7 @@ def _localisation(stamp: int, pose: Pose) -> Any:
     )
 
 
-def _scan(stamp: int, ranges: np.ndarray) -> Any:
+def scan_message(stamp: int, ranges: np.ndarray) -> Any:
     step = math.tau / len(ranges)
     return _message(
         "sensor_msgs/LaserScan",
@@ -88,7 +88,7 @@ def _scan(stamp: int, ranges: np.ndarray) -> Any:
     )
 
 
-def _image(stamp: int, rgb: np.ndarray, raw: bool, quality: int) -> tuple[str, Any]:
+def image_message(stamp: int, rgb: np.ndarray, raw: bool, quality: int) -> tuple[str, Any]:
     header = _header(stamp, "camera")
     if raw:
         height, width, _ = rgb.shape
@@ -116,13 +116,13 @@ def write_bag(path: Path, frames: Iterable[Frame], *, raw: bool = False, quality
                     connections[topic] = writer.add_connection(topic, kind, typestore=_STORE)
                 writer.write(connections[topic], stamp, _STORE.serialize_cdr(message, kind))
 
-            write(EPOCH, "/map", _map(EPOCH))
+            write(EPOCH, "/map", map_message(EPOCH))
             for frame in frames:
                 # A millisecond apart, so that every reader gives them in this order.
                 stamp = EPOCH + round(frame.time * 1e9)
-                write(stamp + 10**6, "/amcl_pose", _localisation(stamp, frame.pose))
-                write(stamp + 2 * 10**6, "/sonar", _scan(stamp, frame.ranges))
-                write(stamp + 3 * 10**6, *_image(stamp, frame.rgb, raw, quality))
+                write(stamp + 10**6, "/amcl_pose", pose_message(stamp, frame.pose))
+                write(stamp + 2 * 10**6, "/sonar", scan_message(stamp, frame.ranges))
+                write(stamp + 3 * 10**6, *image_message(stamp, frame.rgb, raw, quality))
         shutil.move(next(folder.glob("*.mcap")), path)
 
 

@@ -172,10 +172,24 @@ class DoorSettings(Settings):
         within=(-2 * math.pi, 2 * math.pi),
     )
     door_distance: float = setting(
-        3.5, "Metres within which a door counts as near.", within=(0.5, 20)
+        6.0, "Metres within which a door counts as near.", within=(0.5, 20)
     )
     door_bearing: float = setting(
         0.45, "Radians off the camera's axis within which a door is faced.", within=(0.05, 1.5)
+    )
+    head_on_distance: float = setting(
+        3.5, "Metres within which a door is judged even where it was not taught.", within=(0, 20)
+    )
+    head_on_angle: float = setting(
+        0.52,
+        "Radians off a door's axis within which it is judged even where it was not taught.",
+        within=(0, 1.2),
+    )
+    closed_confidence: float = setting(
+        0.99,
+        "The least confidence for `closed` from further off or aside than that, and at a door "
+        "that training took for closed while it was open.",
+        within=(0, 1),
     )
     max_position_sigma: float = setting(
         0.5, "Metres of standard deviation past which a pose is not used.", within=(0.01, 10)

@@ -9,10 +9,11 @@ from pathlib import Path
 import click
 from joblib import Parallel, delayed
 
-from benchmarks.navigation.lookout import Lookout, PerfectLookout, teach
+from benchmarks.navigation.lookout import Lookout, PerfectLookout
 from benchmarks.navigation.report import ALERTS, BASELINE, PERFECT, Outcome, draw, table
 from benchmarks.navigation.robot import drive, shortest_drive
 from benchmarks.navigation.sonar_grid import NAV2_TRUST
+from benchmarks.navigation.teaching import teach
 from benchmarks.navigation.trips import Trip, random_trips
 from simulator import Office, write_door_map
 from simulator.demo import SIZE
@@ -44,6 +45,7 @@ def run(trips: list[Trip], model: Model, doors: DoorSettings, trust: float) -> l
 @click.option("--seed", default=0, type=click.IntRange(0), help="Chooses the trips.")
 @click.option("--door-distance", default=DoorSettings.door_distance)
 @click.option("--door-bearing", default=DoorSettings.door_bearing)
+@click.option("--closed-confidence", default=DoorSettings.closed_confidence)
 @click.option("--sonar-trust", default=NAV2_TRUST, help="Metres at which an echo counts half.")
 @click.option("--picture", default=PICTURE, type=click.Path(path_type=Path), show_default=False)
 @click.option("--jobs", default=-1, help="Processes. -1 is one a core.")
@@ -57,7 +59,7 @@ def main(
         write_door_map(door_map)
         doors = DoorSettings.pick({"doors": str(door_map), **settings})
         with Office(*SIZE) as office:
-            model = teach(office, Path(scratch))
+            model = teach(office, Path(scratch), doors)
         batches = Parallel(jobs)(
             delayed(run)(trips[first : first + BATCH], model, doors, sonar_trust)
             for first in range(0, count, BATCH)

@@ -1,27 +1,21 @@
-"""The product on the robot: taught once, then fed the messages that its node would get."""
+"""The product on the robot: fed the messages that its node would get."""
 
 from __future__ import annotations
 
 import math
-from itertools import product
-from pathlib import Path
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.navigation.trips import Trip
-from simulator import DOORS, Office, Pose, bags, teaching_snapshots
-from simulator.demo import TEACHING_LIGHTS, VIEWS
+from simulator import Office, Pose, bags
 from tc_perception.doors.keepout import BLOCKED
-from tc_perception.layout import CLOSED, NO_DOOR, OPEN
-from tc_perception.offline.train import train
+from tc_perception.doors.viewpoints import Taught
+from tc_perception.layout import CLOSED, OPEN
 from tc_perception.pipeline.detector import Pipeline
-from tc_perception.pipeline.recorder import Recorder
-from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
+from tc_perception.settings import DoorSettings
 from tc_perception.storage.model import Model, Verdict
-from tc_perception.storage.model_file import load_model
-from tc_perception.storage.snapshot import Session
-from tc_perception.storage.store import SnapshotStore
 
 # AMCL publishes after this much motion, at Nav2's defaults.
 UPDATE_METRES, UPDATE_RADIANS = 0.25, 0.2
@@ -33,24 +27,6 @@ class Block(NamedTuple):
     false: bool
 
 
-def teach(office: Office, folder: Path) -> Model:
-    """A session under each light, with views of every door from either side."""
-    groups = SensorSettings(), VectorSettings(), RecordSettings(), DoorSettings()
-    with SnapshotStore(folder / "door.db", create=True) as store:
-        for light in TEACHING_LIGHTS:
-            recorder, time = Recorder(Session(f"{light}", f"light {light}"), *groups), 0.0
-            for door, label in product(DOORS, (OPEN, CLOSED, NO_DOOR)):
-                recorder.door, entries = door, []
-                for view in teaching_snapshots(office, door, label, VIEWS, light=light, side=None):
-                    time += 1.0
-                    recorder.on_sonar(bags._scan(_stamp(time), view.ranges), time)
-                    recorder.on_image(_frame(view.rgb, time), time)
-                    entries.append(recorder.capture(label, time))
-                store.add(entries)
-    train(folder / "door.db", folder / "door.tcm")
-    return load_model(folder / "door.tcm")
-
-
 class Lookout:
     """The pipeline through one trip. It starts with no block, and notes each that it makes."""
 
@@ -58,7 +34,7 @@ class Lookout:
         self.blocks: list[Block] = []
         self._trip, self._office = trip, office
         self._pipeline = Pipeline(model, doors=doors)
-        self._pipeline.on_map(bags._map(_stamp(0.0)), 0.0)
+        self._pipeline.on_map(bags.map_message(stamp(0.0)), 0.0)
         self._published = Pose(math.inf, math.inf, 0.0)
         self._rendered = -math.inf
 
@@ -70,12 +46,12 @@ class Lookout:
         turned = abs(math.remainder(believed.yaw - self._published.yaw, math.tau))
         if believed.distance(self._published) > UPDATE_METRES or turned > UPDATE_RADIANS:
             self._published = believed
-            pipeline.on_pose(bags._localisation(_stamp(time), believed), time)
-        pipeline.on_sonar(bags._scan(_stamp(time), ranges), time)
+            pipeline.on_pose(bags.pose_message(stamp(time), believed), time)
+        pipeline.on_sonar(bags.scan_message(stamp(time), ranges), time)
         # With no door in view a frame can only restart the count, so one is enough.
         if pipeline.gate.count or (pipeline.locator and pipeline.locator.door_in_view()[0]):
             before = pipeline.keepout.blocked
-            pipeline.on_image(_frame(self._picture(pose, time), time), time)
+            pipeline.on_image(frame(self._picture(pose, time), time), time)
             self.blocks += [
                 Block(door, pose, false=door not in self._trip.shut)
                 for door in pipeline.keepout.blocked
@@ -96,16 +72,21 @@ class PerfectLookout(Lookout):
                 label = CLOSED if door in trip.shut else OPEN
                 return Verdict(label, label, 1.0, "", 0)
 
-        super().__init__(trip, office, Told(**vars(model)), doors)
+        experts = {}
+        for door, expert in model.experts.items():
+            viewpoints = expert.viewpoints.copy()
+            viewpoints[viewpoints[:, 3] == Taught.MISTAKEN, 3] = Taught.OPEN
+            experts[door] = replace(expert, viewpoints=viewpoints)
+        super().__init__(trip, office, Told(**vars(model) | {"experts": experts}), doors)
         self._noise = np.random.default_rng(0)
 
     def _picture(self, pose: Pose, time: float) -> np.ndarray:
         return self._noise.integers(256, size=(30, 40, 3), dtype=np.uint8)
 
 
-def _stamp(time: float) -> int:
+def stamp(time: float) -> int:
     return bags.EPOCH + round(time * 1e9)
 
 
-def _frame(rgb: np.ndarray, time: float) -> object:
-    return bags._image(_stamp(time), rgb, raw=True, quality=0)[1]
+def frame(rgb: np.ndarray, time: float) -> object:
+    return bags.image_message(stamp(time), rgb, raw=True, quality=0)[1]

@@ -11,8 +11,8 @@ from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
 from tc_perception.settings import DoorSettings
 
-# From this angle off its axis, an open leaf fills tan(angle) of a doorway, and looks shut.
-MAX_OBLIQUITY = math.radians(30)
+# Further off its axis, a doorway is little more than its jamb.
+MAX_OBLIQUITY = math.radians(70)
 # In the doorway itself, the camera looks past the door.
 NEAREST = 0.3
 # The map may have been made with the door shut, so walls this close to the doorway don't count.

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tc_perception.doors.viewpoints import Taught
 from tc_perception.errors import LearningError, SettingsError
 from tc_perception.layout import CLOSED, DOOR_TASK, GRID, NO_DOOR, OPEN
 from tc_perception.learning.classifier import TCClassifier
@@ -24,6 +27,9 @@ from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import Task, door_tasks, load_tasks, support_tasks, target_task
 
 METHODS = {"knn": "views", "paper": "paper"}
+FOLDS = 3
+# Held out, an open door that is called closed this surely puts its viewpoint in doubt.
+MISTAKEN = 0.7
 
 
 def train(
@@ -99,13 +105,16 @@ def fit_model(
 
     taught = dataset.take(rows)
     tasks = [target, *door_tasks(target, taught.snapshots)]
-    experts = {}
+    experts, new_learner = {}, partial(_learner, settings.learner, dataset, clusters, support)
     for done, task in enumerate(tasks):
         progress("Fitting", done, len(tasks))
         # Views of no door are as good at one door as at another.
         own = np.union1d(task.select(taught.snapshots)[0], np.flatnonzero(y == NO_DOOR))
-        learner = _learner(settings.learner, dataset, clusters, support)
-        experts[task.door or POOLED] = Expert(learner.fit(*taught.take(own).arrays(target)), own)
+        examples = taught.take(own)
+        expert = Expert(new_learner().fit(*examples.arrays(target)), own)
+        if task.door:
+            expert = replace(expert, viewpoints=_viewpoints(examples, target, new_learner))
+        experts[task.door or POOLED] = expert
 
     summary = {
         "task": target.name,
@@ -142,6 +151,25 @@ def _learner(
     if name in METHODS:
         return TCClassifier(dataset.layout, clusters, method=METHODS[name])
     return learner_class(name)(dataset.layout, support=support)
+
+
+def _viewpoints(examples: Dataset, target: Task, new_learner: Callable[[], Any]) -> np.ndarray:
+    """Where a door was taught from, and where a learner that had not seen it open was misled.
+
+    Each fold is an unbroken stretch of every class, since neighbouring frames are near copies.
+    """
+    X, y, groups = examples.arrays(target)
+    poses = np.array([snapshot.pose or (np.nan,) * 3 for snapshot in examples.snapshots])
+    placed = np.isfinite(poses).all(1) & np.isin(y, (OPEN, CLOSED))
+    taught = np.where(y == CLOSED, Taught.CLOSED, Taught.OPEN)
+    stretches = [np.array_split(np.flatnonzero(y == label), FOLDS) for label in (OPEN, CLOSED)]
+    for opened, closed in zip(*stretches, strict=True):
+        if placed[opened].any():
+            rest = np.delete(np.arange(len(y)), np.append(opened, closed))
+            said = new_learner().fit(X[rest], y[rest], groups[rest]).assess(X[opened])
+            misled = (said.guesses == CLOSED) & (said.confidence > MISTAKEN)
+            taught[opened[misled]] = Taught.MISTAKEN
+    return np.column_stack([poses, taught])[placed]
 
 
 def _check_classes(target: Task, present: set[str], dataset: Dataset) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.gate import Gate
 from tc_perception.doors.keepout import Keepout
+from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.errors import SensorError, StorageError
 from tc_perception.fault import Fault
 from tc_perception.layout import CLOSED, OPEN, UNKNOWN
@@ -47,7 +48,8 @@ class Pipeline(Flow[Reading]):
         doors: DoorSettings | None = None,
         keepout: KeepoutSettings | None = None,
     ) -> None:
-        super().__init__(sensors or SensorSettings(), doors or DoorSettings())
+        self._doors = doors or DoorSettings()
+        super().__init__(sensors or SensorSettings(), self._doors)
         self.gate = Gate(gate)
         self.keepout = Keepout(keepout or KeepoutSettings())
         self.door_states: dict[str, str] = {}
@@ -71,6 +73,10 @@ class Pipeline(Flow[Reading]):
         if misfit:
             raise StorageError(misfit)
         self._vectoriser = Vectoriser(model.layout)
+        self._viewpoints = {
+            door.name: Viewpoints(model.expert(door.name).viewpoints, self._doors)
+            for door in (self.locator.doors if self.locator else ())
+        }
         self.model, self.misfit = model, ""
         self.sensors.use_sonar = model.layout.beams > 0
         self.gate.restart()
@@ -124,6 +130,9 @@ class Pipeline(Flow[Reading]):
         door, not_counted = self.locator.door_in_view() if self.locator else (None, "")
         name = door.name if door else ""
         verdict = self.model.judge(vector, name)
+        if door and (pose := self.pose):
+            viewpoints = self._viewpoints[name]
+            not_counted = viewpoints.objection(door, pose, verdict.label, verdict.confidence)
         if ring and ring.too_many_dead:
             not_counted = "too many sonars are dead"
         counted = UNKNOWN if not_counted else verdict.label

@@ -38,10 +38,14 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Expert:
-    """A fitted learner, and for each of its examples the row in `Model.grids`."""
+    """A fitted learner, and for each of its examples the row in `Model.grids`.
+
+    `viewpoints` says where its door was taught from, in the rows that doors/viewpoints.py reads.
+    """
 
     learner: Any
     rows: np.ndarray
+    viewpoints: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,6 +40,7 @@ def save_model(model: Model, path: str | Path) -> None:
     arrays["grids"] = model.grids
     for number, expert in enumerate(model.experts.values()):
         arrays[f"rows{number}"] = expert.rows
+        arrays[f"viewpoints{number}"] = expert.viewpoints
         arrays |= _prefixed(f"expert{number}.", expert.learner.state())
     if model.clusters is not None:
         arrays |= _prefixed("clusters.", model.clusters.state())
@@ -90,7 +91,8 @@ def _read(path: Path, arrays: Any, with_clusters: bool) -> Model:
         state = _under(f"expert{number}.", arrays)
         learner = learner_class(header["learner"]).from_state(state, layout)
         learner.assess(np.full((1, layout.width), 0.5, np.float32))
-        experts[door] = Expert(learner, arrays[f"rows{number}"])
+        viewpoints = arrays.get(f"viewpoints{number}", np.empty(0)).astype(float).reshape(-1, 4)
+        experts[door] = Expert(learner, arrays[f"rows{number}"], viewpoints)
     if POOLED not in experts:
         raise ValueError("it has no pooled learner")
     clusters = None

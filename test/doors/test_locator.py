@@ -52,7 +52,8 @@ def seen(*arguments, **options):
         ((5, 3, NORTH - BEARING - 0.02), None),
         ((5, 3, -NORTH), None),
         ((4, 3, NORTH - 0.46), LAB),
-        ((3, 3, NORTH / 2), None),  # From here an open leaf fills the doorway.
+        ((3, 3, NORTH / 2), LAB),
+        ((2, 4.2, 0.26), None),  # Along the wall.
         ((5, 4.8, NORTH), None),  # In the doorway.
         ((5, 5, NORTH), None),
     ],

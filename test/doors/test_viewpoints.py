@@ -1,0 +1,111 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import world
+from tc_perception.doors.door_map import Door
+from tc_perception.doors.poses import Pose
+from tc_perception.doors.viewpoints import Taught, Viewpoints
+from tc_perception.offline.train import train
+from tc_perception.pipeline.detector import Pipeline
+from tc_perception.settings import DoorSettings, TrainSettings
+from tc_perception.storage.model_file import load_model
+from tc_perception.storage.store import SnapshotStore
+
+LAB = Door("lab", ((5.0, 2.0), (5.0, 3.0)))
+AHEAD, FAR, ASIDE = (3.0, 2.5, 0.0), (0.5, 2.5, 0.0), (3.0, 0.5, math.pi / 4)
+BOTH = [Taught.OPEN, Taught.CLOSED] * 2
+
+
+def objection(pose, kinds=(), at=None, label="closed", confidence=1.0, **settings):
+    rows = np.array([(*(at or pose), kind) for kind in kinds]).reshape(-1, 4)
+    viewpoints = Viewpoints(rows, DoorSettings(**settings))
+    return viewpoints.objection(LAB, Pose(*pose), label, confidence)
+
+
+def test_an_untaught_door_is_judged_only_head_on():
+    assert not objection(AHEAD, confidence=0.93)
+    assert objection(FAR) == objection(ASIDE, label="open") == "not taught from here"
+    assert not objection(FAR, head_on_distance=5.0)
+    assert not objection(ASIDE, head_on_angle=0.8)
+
+
+@pytest.mark.parametrize("pose", [FAR, ASIDE])
+def test_elsewhere_both_labels_must_have_been_taught_from_there(pose):
+    x, y, yaw = pose
+    assert not objection(pose, BOTH, at=(x + 0.5, y, yaw + 0.1 - math.tau))
+    assert objection(pose, BOTH[:3])
+    assert objection(pose, [Taught.CLOSED] * 9)
+    assert objection(pose, BOTH, at=(x + 1.1, y, yaw))
+    assert objection(pose, BOTH, at=(x, y, yaw + 0.5))
+
+
+def test_closed_must_be_surer_from_aside_and_at_a_door_that_has_misled():
+    assert objection(ASIDE, BOTH, confidence=0.95) == "too close to call"
+    assert objection(AHEAD, [Taught.MISTAKEN], at=FAR, confidence=0.95) == "too close to call"
+    assert not objection(AHEAD, [Taught.MISTAKEN], at=FAR)
+    assert not objection(AHEAD, BOTH, confidence=0.95)
+    assert not objection(ASIDE, BOTH, confidence=0.95, label="open")
+
+
+@given(st.floats(-1, 4.5), st.floats(0, 5), st.floats(-4, 4))
+def test_where_open_looked_closed_only_open_counts(x, y, yaw):
+    kinds = [*BOTH, Taught.MISTAKEN]
+    assert objection((x, y, yaw), kinds) == "open can look closed from here"
+    assert not objection((x, y, yaw), kinds, label="open")
+
+
+def teach(folder, learner="knn", misleading=False):
+    """A door taught from aside. A misleading one also looks closed from afar while it is open."""
+    entries = [
+        world.entry(label, 20 * n + seed, f"session {n}", door="lab", pose=ASIDE)
+        for n in range(3)
+        for label in ("open", "closed")
+        for seed in range(12)
+    ]
+    if misleading:
+        entries.append(world.entry("open", 99, "session 2", looks="closed", door="lab", pose=FAR))
+        entries += [
+            world.entry(label, 100 + n, "session 2", door="lab", pose=FAR)
+            for label in ("open", "closed")
+            for n in range(2)
+        ]
+    with SnapshotStore(folder / "d.db", create=True) as store:
+        store.add(entries)
+    train(folder / "d.db", folder / "m.tcm", TrainSettings(learner=learner))
+    return folder / "m.tcm"
+
+
+def meet_closed_door(model, doors_file, pose):
+    pipeline = Pipeline(load_model(model), doors=DoorSettings(str(doors_file)))
+    pipeline.on_map(world.floor(), 1000.0)
+    pipeline.on_pose(world.pose(*pose), 1000.0)
+    for topic, time, message in world.drive(("closed", 1)):
+        (pipeline.on_image if topic == "/image" else pipeline.on_sonar)(message, time)
+    return pipeline.keepout.blocked, pipeline.reason
+
+
+def test_a_door_is_blocked_from_where_it_was_taught(tmp_path, doors_file, sonar_model):
+    model = teach(tmp_path)
+    assert meet_closed_door(model, doors_file, ASIDE) == (["lab"], "")
+    assert meet_closed_door(model, doors_file, AHEAD) == (["lab"], "")
+    assert meet_closed_door(model, doors_file, FAR) == ([], "not taught from here")
+    assert meet_closed_door(sonar_model, doors_file, ASIDE) == ([], "not taught from here")
+
+
+@pytest.mark.parametrize("learner", ["knn", "paper", "ella"])
+def test_training_finds_where_open_looks_closed(tmp_path, doors_file, learner):
+    model = teach(tmp_path, learner, misleading=True)
+    rows = load_model(model).experts["lab"].viewpoints
+    assert rows[rows[:, 3] == Taught.MISTAKEN, :3].tolist() == [list(FAR)]
+    assert meet_closed_door(model, doors_file, FAR)[0] == []
+
+
+def test_a_model_file_without_viewpoints_is_judged_head_on(tmp_path, doors_file):
+    arrays = np.load(teach(tmp_path))
+    np.savez(tmp_path / "m.npz", **{k: v for k, v in arrays.items() if "viewpoints" not in k})
+    assert meet_closed_door(tmp_path / "m.npz", doors_file, AHEAD)[0] == ["lab"]
+    assert meet_closed_door(tmp_path / "m.npz", doors_file, ASIDE)[0] == []
