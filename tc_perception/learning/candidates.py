@@ -52,7 +52,7 @@ class Senses(NamedTuple):
 
 CAMERA = Senses("camera", 1, 0, 0, 0, ridge=0.03)
 BOTH = Senses("camera and sonar", 1, 1.5, 0.2, 0.04, ridge=0.03)
-FRONT = Senses("front sonar", 0.05, 0, 5, 0.35, ridge=0.7)
+FRONT = Senses("front sonar", 0.2, 0, 5, 0.35, ridge=0.7)
 RING = Senses("sonar ring", 0.03, 8, 1, 0, ridge=0.1)
 
 

@@ -13,7 +13,10 @@ from tc_perception.learning.clusters import PAPER, VIEWS, TaskClusters
 from tc_perception.learning.doubt import DoubtingClassifier
 from tc_perception.learning.examples import Examples, stored
 from tc_perception.learning.folds import near_copy_folds
+from tc_perception.learning.local import SAME_COLOURS, LocalEvidence, Record
 from tc_perception.learning.neighbours import PlainNeighbours, WhitenedNeighbours
+from tc_perception.learning.verdict import Evidence
+from tc_perception.learning.views import Seen
 
 PLAIN = "plain"
 METHODS = (VIEWS, PAPER, PLAIN)
@@ -21,6 +24,8 @@ VARIANT_ROWS = 400
 MIRROR_ROWS = 1000
 TRIAL_ROWS = 400
 LEAST_MARGIN = 0.36
+# The same for `closed` when its colours are checked. Leads shrink as the kernel narrows.
+SUPPORTED_COUNTS, SUPPORTED_MARGINS = (60, 360), (0.29, 0.24)
 
 
 class TCClassifier(DoubtingClassifier):
@@ -70,10 +75,17 @@ class TCClassifier(DoubtingClassifier):
         self._neighbours = self._plain(examples)
         return self._neighbours.held_out(folds)
 
-    def _least_margin(self) -> float:
+    def _least_margins(self) -> np.ndarray:
         """A taught view leads by up to 1. A strange one, such as a person in the doorway, can
-        reach a third of that, and held-out examples give no warning of it."""
-        return LEAST_MARGIN if self.method == VIEWS else 0.0
+        reach a third of that, and held-out examples give no warning of it. Less will do for `closed`
+        where its colours are checked as well."""
+        margins = super()._least_margins()
+        if self.method == VIEWS:
+            margins += LEAST_MARGIN
+            if check := (self._local.record.full_colour / SAME_COLOURS) ** 2:
+                supported = np.interp(len(self._rows), SUPPORTED_COUNTS, SUPPORTED_MARGINS)
+                margins[self._local.closed] = min(supported / check, LEAST_MARGIN)
+        return margins
 
     def _learn_views(
         self, examples: Examples, folds: Sequence[np.ndarray], clusters: TaskClusters | None
@@ -93,6 +105,9 @@ class TCClassifier(DoubtingClassifier):
         self._neighbours = whitened(self._weights)
         # A metric that has seen the answers would flatter the held-out scores.
         scores = (whitened(built_in) if loan.has_seen else self._neighbours).held_out(folds)
+        self._local = LocalEvidence(self._views, examples, variants)
+        nearness = self._neighbours.held_out_nearness(folds)
+        self._local.calibrate(folds, scores, nearness, by_sight=senses.camera == 1)
         self._neighbours.forget_kernel()
         return scores
 
@@ -152,6 +167,14 @@ class TCClassifier(DoubtingClassifier):
     def _scores(self, X: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._neighbours.scores(features if self.method == VIEWS else X)
 
+    def _evidence(self, X: np.ndarray, seen: Seen) -> Evidence:
+        if not isinstance(self._neighbours, WhitenedNeighbours):
+            return super()._evidence(X, seen)
+        local, nearness = self._local, self._neighbours.nearness(seen.features)
+        scores, nearest = self._neighbours.scores_from(nearness)
+        support = local.support(X, seen.appearance, nearness, scores.argmax(1).tolist())
+        return Evidence(scores, nearest, support, local.mistakes(nearness))
+
     def _learned_state(self) -> dict[str, np.ndarray]:
         state = {
             "method": np.array(self.method),
@@ -163,6 +186,7 @@ class TCClassifier(DoubtingClassifier):
         if isinstance(self._neighbours, WhitenedNeighbours):
             shape = len(self._rows), -1, len(self.classes_)
             state["coefficients"] = self._neighbours.coefficients.reshape(shape)
+            state |= self._local.record.state()
         return state
 
     def _restore(self, examples: Examples, state: Mapping[str, np.ndarray]) -> None:
@@ -188,3 +212,5 @@ class TCClassifier(DoubtingClassifier):
             self._views.sonar_width,
             coefficients=coefficients.reshape(-1, classes),
         )
+        self._local = LocalEvidence(self._views, examples, features.shape[1])
+        self._local.adopt(Record.from_state(state, examples))

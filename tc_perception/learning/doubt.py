@@ -14,8 +14,8 @@ from tc_perception.learning.examples import Examples, as_vectors, check_values, 
 from tc_perception.learning.familiarity import Familiarity
 from tc_perception.learning.folds import near_copy_folds, session_folds
 from tc_perception.learning.metric import column_means
-from tc_perception.learning.verdict import Standard, Verdict
-from tc_perception.learning.views import views_of
+from tc_perception.learning.verdict import Evidence, Standard, Verdict
+from tc_perception.learning.views import Seen, views_of
 
 MAX_EXAMPLES = 1500
 BATCH = 2048
@@ -71,9 +71,13 @@ class DoubtingClassifier(ABC):
     def _restore(self, examples: Examples, state: Mapping[str, np.ndarray]) -> None:
         """Take back what `_learned_state` gave, checking it with `stored`."""
 
-    def _least_margin(self) -> float:
-        """A lead in the scores below which the learner is never to be believed, if it knows one."""
-        return 0.0
+    def _least_margins(self) -> np.ndarray:
+        """For each class, a lead in the scores below which the learner is never to be believed."""
+        return np.zeros(len(self.classes_))
+
+    def _evidence(self, X: np.ndarray, seen: Seen) -> Evidence:
+        """The scores, with whatever else the learner knows against them."""
+        return Evidence(*self._scores(X, seen.features), [1.0] * len(X), [0.0] * len(X))
 
     def fit(self: Learner, X: Any, y: Any, groups: Any = None) -> Learner:
         """Learn labels `y` for the rows of `X`. `groups` names each row's collection session."""
@@ -96,7 +100,7 @@ class DoubtingClassifier(ABC):
             self._familiarity.held_out(likeness, folds),
             examples.codes[np.concatenate(folds)],
             len(rows),
-            self._least_margin(),
+            self._least_margins(),
         )
         self.notes_ += _data_notes(given, len(rows), bool(sessions))
         return self
@@ -204,14 +208,14 @@ class DoubtingClassifier(ABC):
         return verdicts
 
     def _verdicts(self, X: np.ndarray) -> list[Verdict]:
-        features, appearance = self._views.see(X)
-        scores, nearest = self._scores(X, features)
-        likeness = self._familiarity.likeness(appearance)
+        seen = self._views.see(X)
+        scores, nearest, support, mistakes = self._evidence(X, seen)
+        likeness = self._familiarity.likeness(seen.appearance)
         rows = self._rows[likeness.argmax(1) if nearest is None else nearest]
         by_class, dark = self._familiarity.by_class(likeness), self._familiarity.too_dark(X)
         deaf = self._lacks_sonar(X, scores)
         columns = scores.tolist(), by_class.tolist(), rows.tolist(), dark.tolist(), deaf
-        return list(map(self._standard.verdict, *columns))
+        return list(map(self._standard.verdict, *columns, support, mistakes))
 
     def _lacks_sonar(self, X: np.ndarray, scores: np.ndarray) -> list[bool]:
         """Whether too many beams are faulty, or the answer hangs on what those would have read.

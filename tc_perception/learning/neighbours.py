@@ -118,14 +118,20 @@ class WhitenedNeighbours:
         self._starts = np.flatnonzero(np.diff(self._codes, prepend=-1))
         self._distances = Distances(flat, weights, beams)
         if coefficients is None:
-            self._kernel = np.exp(self._distances.negated(flat))
+            self._kernel = self.nearness(flat)
             self._inverse = self._regularised_inverse(ridge)
             coefficients = self._inverse @ self._corners()
         self.coefficients = coefficients.astype(np.float32)
 
     def scores(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Class scores, and each query's nearest example."""
-        kernel = np.exp(self._distances.negated(features))
+        return self.scores_from(self.nearness(features))
+
+    def nearness(self, features: np.ndarray) -> np.ndarray:
+        """The kernel, queries by examples and their variants."""
+        return np.exp(self._distances.negated(features))
+
+    def scores_from(self, kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         closeness = kernel.dot(self.coefficients).take(self._codes, axis=1)
         closeness += LOCAL_SHARE * kernel
         scores = np.maximum.reduceat(closeness, self._starts, axis=1)
@@ -133,19 +139,26 @@ class WhitenedNeighbours:
 
     def held_out(self, folds: Sequence[np.ndarray]) -> np.ndarray:
         """Each fold's scores without it, in closed form: z = e - (H_ff)⁻¹·a_f, H = (K + Λ)⁻¹."""
-        count, corners = self._variants, self._corners()
-        blocks = [(rows[:, None] * count + np.arange(count)).ravel() for rows in folds]
+        corners = self._corners()
         mapped = [
             corners[rows]
             - np.linalg.solve(self._inverse[np.ix_(rows, rows)], self.coefficients[rows])
-            for rows in blocks
+            for rows in self._blocks(folds)
         ]
-        local = np.maximum.reduceat(without_own_fold(self._kernel, blocks, 0), self._starts, axis=1)
-        return (np.vstack(mapped) + LOCAL_SHARE * local)[::count]
+        local = np.maximum.reduceat(self.held_out_nearness(folds), self._starts, axis=1)
+        return np.vstack(mapped)[:: self._variants] + LOCAL_SHARE * local
+
+    def held_out_nearness(self, folds: Sequence[np.ndarray]) -> np.ndarray:
+        return without_own_fold(self._kernel, self._blocks(folds), 0)[:: self._variants]
 
     def forget_kernel(self) -> None:
         """Free what only `held_out` needs."""
         del self._kernel, self._inverse
+
+    def _blocks(self, folds: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Each fold's rows, with their variants."""
+        count = self._variants
+        return [(rows[:, None] * count + np.arange(count)).ravel() for rows in folds]
 
     def _corners(self) -> np.ndarray:
         return np.eye(len(self._starts))[self._codes] - 1 / len(self._starts)

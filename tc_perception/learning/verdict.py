@@ -19,6 +19,17 @@ FULL_TRUST = (1.5, 2.2)
 WELL_KNOWN = 0.7
 AMPLE_EXAMPLES = 60
 LISTED_PAIRS = 10
+NEGLIGIBLE = 1e-3
+
+
+class Evidence(NamedTuple):
+    """One entry a query: its class scores, its nearest example if known, a limit up to 1 on the
+    trust in its best class, and the share of held-out mistakes nearby, which caps confidence."""
+
+    scores: np.ndarray
+    nearest: np.ndarray | None
+    support: list[float]
+    mistakes: list[float]
 
 
 class Verdict(NamedTuple):
@@ -34,22 +45,34 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Standard:
-    """`sharpness` turns scores into log odds. Each class has a least likeness in `limits`, one
-    for `full_trust`, and is never answered unless `trusted`."""
+    """Each class has a `sharpness` that turns its lead into log odds, a least likeness in
+    `limits` and one for `full_trust`, and is never answered unless `trusted`."""
 
-    sharpness: float
+    sharpness: list[float]
     limits: list[float]
     full_trust: list[float]
     trusted: list[bool]
 
     def verdict(
-        self, scores: list[float], likeness: list[float], nearest: int, dark: bool, deaf: bool
+        self,
+        scores: list[float],
+        likeness: list[float],
+        nearest: int,
+        dark: bool,
+        deaf: bool,
+        support: float,
+        mistakes: float,
     ) -> Verdict:
-        """In plain floats, which for a node's single query are far quicker than arrays."""
+        """In plain floats, which for a node's single query are far quicker than arrays.
+
+        `support` and `mistakes` are those of `Evidence`.
+        """
         best = max(scores)
         code = scores.index(best)
         like, limit = likeness[code], self.limits[code]
-        sharpness = self.sharpness * _trust(like, self.full_trust[code])
+        sharpness = self.sharpness[code] * min(trust(like, self.full_trust[code]), support)
+        if mistakes > NEGLIGIBLE and (lead := best - sorted(scores)[-2]):
+            sharpness = min(sharpness, _log_odds(max(1 - mistakes, 0.501)) / lead)
         odds = [math.exp((score - best) * sharpness) for score in scores]
         confidence = 1 / sum(odds)
         if deaf:
@@ -75,13 +98,13 @@ class Standard:
         likeness: np.ndarray,
         codes: np.ndarray,
         count: int,
-        least_margin: float,
+        least_margins: np.ndarray,
     ) -> tuple[Standard, list[str]]:
         """The standard, and notes on it, from held-out scores and likeness by class.
 
         The first `count` rows hold each example once. The rest come from held-out sessions, and
         count only where they are familiar enough to have been answered. With ample examples, no
-        lead smaller than `least_margin` is confident.
+        lead smaller than its class's entry in `least_margins` is confident.
         """
         ample = math.sqrt(min(count / AMPLE_EXAMPLES, 1))
         full_trust = np.minimum(np.interp(ample, (0, 1), FULL_TRUST) * limits, WELL_KNOWN)
@@ -91,10 +114,11 @@ class Standard:
         scarce = np.bincount(codes[:count]) < calibration.FEWEST_EXAMPLES
         if not scarce.all():
             counted &= ~scarce[codes]
-        tempered = scores * np.vectorize(_trust)(like, full_trust[guesses])[:, None]
-        sharpness = calibration.fit_sharpness(tempered[counted], codes[counted])
-        if least_margin:
-            sharpness = min(sharpness, math.log(CONFIDENT / (1 - CONFIDENT)) / least_margin / ample)
+        tempered = scores * np.vectorize(trust)(like, full_trust[guesses])[:, None]
+        fitted = calibration.fit_sharpness(tempered[counted], codes[counted])
+        sharpness = (
+            1 / np.maximum(1 / fitted, least_margins * ample / _log_odds(CONFIDENT))
+        ).tolist()
 
         confused = calibration.confused_pairs(scores[:count], codes[:count])
         untrusted = scarce | np.isin(np.arange(len(classes)), confused) | ((~scarce).sum() < 2)
@@ -117,14 +141,18 @@ class Standard:
     @classmethod
     def from_state(cls, state: Mapping[str, np.ndarray], classes: int) -> Standard:
         return cls(
-            abs(float(stored(state, "sharpness", "f"))),
+            np.abs(stored(state, "sharpness", "f", classes)).tolist(),
             stored(state, "limits", "f", classes).tolist(),
             stored(state, "full_trust", "f", classes).tolist(),
             stored(state, "trusted", "b", classes).tolist(),
         )
 
 
-def _trust(likeness: float, full_trust: float) -> float:
+def _log_odds(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+def trust(likeness: float, full_trust: float) -> float:
     """The factor, up to 1, on the log odds of a query that is only so familiar."""
     return (
         1.0 if likeness >= full_trust or full_trust <= 0 else max(likeness / full_trust, 0.01) ** 2

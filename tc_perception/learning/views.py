@@ -6,6 +6,7 @@ Each encoder's view gives *features*, scaled so that unrelated scenes are about 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -41,6 +42,8 @@ class Views:
     faint = 1e-6
     #: Whether the columns' mean is the picture's brightness.
     has_brightness = False
+    #: The part of the appearance that is colour alone.
+    colour_columns = slice(0)
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -63,6 +66,13 @@ class Views:
     def variants(self, X: np.ndarray) -> list[np.ndarray]:
         """The same scenes as the robot might have met them, most useful first."""
         return []
+
+    def log_range_ahead(self, x: np.ndarray) -> float:
+        """Of the middle one of a vector's three forward ranges, or NaN without two of them."""
+        if not self.layout.beams:
+            return math.nan
+        ahead = sorted(r for r in x.take(self._ahead).tolist() if not math.isnan(r))
+        return math.log(max(ahead[1], 0.01)) if len(ahead) > 1 else math.nan
 
     def _with_sonar(self, X: np.ndarray, *parts: np.ndarray) -> np.ndarray:
         """Appends the beams, and the *opening*: how far the middle and the longest of the three
@@ -106,6 +116,7 @@ class GridViews(_CellViews):
     chance_likeness = 0.25
     faint = 4.0
     has_brightness = True
+    colour_columns = slice(2 * GRID * (GRID - 1), None)
     mirrored_channels = np.arange(3)
 
     DARK = 0.04  # asinh(x / DARK) is a logarithm that flattens near black, where noise rules.

@@ -124,13 +124,33 @@ def test_a_few_dead_beams_drop_out_and_many_give_unknown(method):
 @METHODS
 def test_beams_that_were_never_taught_are_not_faulty(method):
     (X, y), (queries, truth) = scenes(), scenes(seed=1)
-    model = TCClassifier(method=method).fit(np.where(np.arange(324) < 312, X, np.nan), y)
+    X[:, 307:318] = np.nan
+    model = TCClassifier(method=method).fit(X, y)
     with_rear = model.predict_proba(queries)
-    queries[:, 312:] = np.nan
+    queries[:, 307:318] = np.nan
     assert np.array_equal(model.decide(queries), truth)
     np.testing.assert_allclose(model.predict_proba(queries), with_rear, atol=0.01)
-    queries[:, 304:308] = np.nan
+    queries[:, 303:307] = np.nan
     assert set(model.assess(queries).reasons) == {"faulty sonars"}
+
+
+def test_an_echo_from_before_the_shut_leaf_gives_unknown():
+    X, y = scenes(count=40)
+    X[:, [323, 300, 301]] = np.random.default_rng(0).uniform(0.4, 0.6, (len(X), 1))
+    model, shut = TCClassifier().fit(X, y), X[y == "closed"]
+    shut[:, [323, 300, 301]] = 0.5
+    assert set(model.decide(shut)) == {"closed"}
+    shut[:, [323, 300, 301]] = 0.25
+    assert set(model.predict(shut)) == {"closed"}
+    assert set(model.decide(shut)) == {"unknown"}
+
+
+def test_confidence_is_low_only_where_the_labels_are_mixed():
+    X, y = scenes((*DOORS, "either"), count=40)
+    mixed = y == "either"
+    y[mixed] = np.random.default_rng(0).choice(DOORS, mixed.sum(), p=(0.25, 0.75))
+    queries, truth = scenes((*DOORS, "unknown"), seed=1)
+    assert np.array_equal(TCClassifier().fit(X, y).decide(queries), truth)
 
 
 def test_left_is_told_from_right_in_spite_of_the_mirrored_variants():
