@@ -1,3 +1,8 @@
+import pytest
+
 from needs import need
 
-need("rosbags")
+
+@pytest.fixture(autouse=True, scope="session")
+def bag_library():
+    need("rosbags")

@@ -1,8 +1,8 @@
 import pytest
 
-from needs import need
+from needs import lacks
 
-need("rclpy")
+collect_ignore_glob = ["test_*.py"] if lacks("rclpy") else []
 
 
 @pytest.fixture

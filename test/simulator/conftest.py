@@ -1,8 +1,8 @@
 import pytest
 
-from needs import need
+from needs import lacks
 
-need("mujoco")
+collect_ignore_glob = ["test_*.py"] if lacks("mujoco") else []
 
 
 @pytest.fixture(scope="module")
