@@ -77,8 +77,8 @@ class TCClassifier(DoubtingClassifier):
 
     def _least_margins(self) -> np.ndarray:
         """A taught view leads by up to 1. A strange one, such as a person in the doorway, can
-        reach a third of that, and held-out examples give no warning of it. Less will do for `closed`
-        where its colours are checked as well."""
+        reach a third of that, and held-out examples give no warning of it. Less will do for
+        `closed` where its colours are checked as well."""
         margins = super()._least_margins()
         if self.method == VIEWS:
             margins += LEAST_MARGIN

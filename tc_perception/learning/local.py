@@ -81,7 +81,7 @@ class LocalEvidence:
         self._range_table = self._table(self._ranges, self._ranged)
 
     def adopt(self, record: Record) -> None:
-        self.record = record
+        self.record, self._flawless = record, not record.mistaken.any()
         counted = self._rivals[self._codes]
         self._mistake_table = self._table(record.mistaken * self._strength, counted)
 
@@ -123,6 +123,8 @@ class LocalEvidence:
 
     def mistakes(self, nearness: np.ndarray) -> list[float]:
         """The share of held-out mistakes among each query's neighbours, weighted by nearness⁸."""
+        if self._flawless:
+            return [0.0] * len(nearness)
         weights = np.square(nearness, dtype=np.float64)
         weights *= weights
         weights *= weights

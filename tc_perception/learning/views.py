@@ -146,14 +146,16 @@ class GridViews(_CellViews):
     def see(self, X: np.ndarray) -> Seen:
         count, steps_wide = len(X), len(self._soften)
         logs = np.arcsinh(X[:, : 3 * CELLS] / self.DARK).reshape(count, CELLS, 3)
-        planes = (self._opponents @ logs.transpose(0, 2, 1)).reshape(-1, CELLS).dot(self._spatial)
-        steps = np.tanh(planes[:, :steps_wide])
+        # For one vector, a product for each plane is twice as quick as one for all three.
+        stack = (3, 1, CELLS) if count == 1 else (-1, CELLS)
+        planes = (self._opponents @ logs.transpose(0, 2, 1)).reshape(stack) @ self._spatial
+        steps = np.tanh(planes[..., :steps_wide])
         palette = planes.reshape(count, 3, -1)[:, 1:, steps_wide:].reshape(count, 2, GRID, GRID)
         palette.sort()
         features = self._with_sonar(
             X,
-            steps.dot(self._soften).reshape(count, -1),
-            np.abs(steps).dot(self._pool).reshape(count, -1),
+            (steps @ self._soften).reshape(count, -1),
+            (np.abs(steps) @ self._pool).reshape(count, -1),
             palette.reshape(count, -1),
         )
         features *= self._scale
