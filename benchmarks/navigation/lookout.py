@@ -64,7 +64,7 @@ class Lookout:
 
 
 class PerfectLookout(Lookout):
-    """The same pipeline with a model that is told the truth: what no learner could improve on."""
+    """The same pipeline with a model that is told the truth, from the same viewpoints."""
 
     def __init__(self, trip: Trip, office: Office, model: Model, doors: DoorSettings) -> None:
         class Told(Model):
@@ -77,7 +77,7 @@ class PerfectLookout(Lookout):
             viewpoints = expert.viewpoints.copy()
             viewpoints[viewpoints[:, 3] == Taught.MISTAKEN, 3] = Taught.OPEN
             experts[door] = replace(expert, viewpoints=viewpoints)
-        super().__init__(trip, office, Told(**vars(model) | {"experts": experts}), doors)
+        super().__init__(trip, office, Told(**vars(replace(model, experts=experts))), doors)
         self._noise = np.random.default_rng(0)
 
     def _picture(self, pose: Pose, time: float) -> np.ndarray:
