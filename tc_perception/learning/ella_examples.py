@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tc_perception.errors import LearningError
+from tc_perception.learning.examples import numbered
 
 # Fourth powers of values in this range stay within float64.
 LARGEST_VALUE = 1e50
@@ -32,7 +33,7 @@ class Examples:
         if regression:
             classes, targets = np.empty(0), _as_numbers(y, "y")
         else:
-            classes, targets = _as_two_classes(y)
+            classes, targets = _as_two_classes(y, len(features))
         if targets.shape != (len(features),):
             raise LearningError(
                 f"X has {len(features)} rows, but y has shape {targets.shape}. "
@@ -77,23 +78,14 @@ def _as_numbers(values: ArrayLike, what: str) -> np.ndarray:
     return numbers
 
 
-def _as_two_classes(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        labels = np.asarray(y)
-        if labels.dtype == object:
-            labels = np.array(labels.tolist())
-    except ValueError as error:
-        raise LearningError(f"y must be a flat list of labels: {error}") from error
-    kind = labels.dtype.kind
-    if kind not in "biufUS" or (kind == "f" and not np.isfinite(labels).all()):
-        raise LearningError("Each label must be a finite number, a boolean or a string.")
-    classes = np.unique(labels)
+def _as_two_classes(y: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
+    classes, codes = numbered(y, count, "labels")
     if len(classes) != 2:
         raise LearningError(
             f"A classification task needs examples of exactly 2 classes, but y has {len(classes)}. "
             "To predict a quantity, use ELLA(regression=True)."
         )
-    return classes, (labels == classes[1]).astype(np.float64)
+    return classes, codes.astype(np.float64)
 
 
 def _variance(values: np.ndarray) -> np.ndarray:

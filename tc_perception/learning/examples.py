@@ -29,7 +29,7 @@ class Examples:
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any = None) -> Examples:
         vectors = as_vectors(X)
-        classes, codes = _numbered(y, len(vectors), "labels")
+        classes, codes = numbered(y, len(vectors), "labels")
         if len(classes) < 2:
             raise LearningError(
                 f"Learning needs examples of two labels or more, but there are {len(classes)}."
@@ -42,7 +42,7 @@ class Examples:
             raise LearningError(f"{UNKNOWN!r} is the answer for doubt. Give that label a new name.")
         if groups is None:
             return cls(vectors, codes, classes, np.zeros_like(codes))
-        return cls(vectors, codes, classes, _numbered(groups, len(vectors), "groups")[1])
+        return cls(vectors, codes, classes, numbered(groups, len(vectors), "groups")[1])
 
     def take(self, rows: np.ndarray) -> Examples:
         return Examples(self.X[rows], self.codes[rows], self.classes, self.groups[rows])
@@ -123,7 +123,7 @@ def _fair_shares(sizes: np.ndarray, total: float) -> np.ndarray:
     return np.minimum(sizes, levels.max())
 
 
-def _numbered(values: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray]:
+def numbered(values: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values in order, and each row's index among them."""
     try:
         column = np.asarray(values)

@@ -91,7 +91,7 @@ def _read(path: Path, arrays: Any, with_clusters: bool) -> Model:
         state = _under(f"expert{number}.", arrays)
         learner = learner_class(header["learner"]).from_state(state, layout)
         learner.assess(np.full((1, layout.width), 0.5, np.float32))
-        viewpoints = arrays.get(f"viewpoints{number}", np.empty(0)).astype(float).reshape(-1, 4)
+        viewpoints = arrays[f"viewpoints{number}"].astype(float).reshape(-1, 4)
         experts[door] = Expert(learner, arrays[f"rows{number}"], viewpoints)
     if POOLED not in experts:
         raise ValueError("it has no pooled learner")

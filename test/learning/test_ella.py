@@ -212,7 +212,7 @@ X4, Y4 = np.arange(24.0).reshape(4, 6), [0, 1, 0, 1]
         (0, X4, Y4[:3], "4 rows"),
         (0, X4, [1, 1, 1, 1], "exactly 2 classes"),
         (0, X4, [0, 1, 2, 3], "regression=True"),
-        (0, X4, [0, np.nan, 0, np.nan], "finite"),
+        (0, X4, [0, np.nan, 0, np.nan], "none missing"),
         (0, X4, [0, None, 0, None], "label"),
     ],
 )

@@ -46,7 +46,7 @@ def test_gradient_matches_finite_differences(seed):
 def test_weights_single_out_the_telling_column(counts):
     weights = metric.learn_weights([task_decided_by(3, counts=counts)])
     assert weights[3] == 1
-    assert weights.min() >= metric.LOWEST_WEIGHT
+    assert weights.min() >= np.float32(metric.LOWEST_WEIGHT)
     assert np.delete(weights, 3).max() < 0.2
 
 
