@@ -5,11 +5,9 @@ import multiprocessing
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -22,96 +20,91 @@ from tc_perception.nodes.live_demo import keep_dds_private
 from tc_perception.sensing.camera import stamp_of
 
 NAMES = [f"sonar_{beam}" for beam in range(24)]
-SECONDS, ROUNDS = 12, 3
+SECONDS, ROUNDS, STARTS = 12, 3, 11
 NODE = (sys.executable, "-m", "tc_perception.nodes.door_classifier", "--ros-args")
 
 
 def main():
     keep_dds_private()
-    with TemporaryDirectory() as name:
+    with TemporaryDirectory() as name, connected() as node:
         model, examples = common.write_model(Path(name)), Path(name, "examples.npz")
         np.savez(examples, **dict(zip("Xy", common.examples(), strict=False)))
+        parameters = "-p", f"model:={model}", "-p", f"sonar_topics:={json.dumps(NAMES)}"
         commands = {
-            "door_classifier": [
-                *NODE,
-                "-p",
-                f"model:={model}",
-                "-p",
-                f"sonar_topics:={json.dumps(NAMES)}",
-            ],
+            "door_classifier": [*NODE, *parameters],
             "plain node": [sys.executable, Path(__file__).with_name("peer_node.py"), examples],
         }
-        columns = (
-            "CPU",
-            "Memory",
-            "Readings",
-            "Start to first reading",
-            "Publish to reading, p99",
-            "In the node, worst of 100",
-        )
-        common.header("Node", *columns)
-        for size in (common.VGA, common.FULL_HD):
-            results = defaultdict(list)
-            with connected() as node, _drivers(size):
-                heard = []
-                for topic in ("door/reading", "/diagnostics"):
-                    node.create_subscription(
-                        DiagnosticArray,
-                        topic,
-                        lambda m, t=topic, h=heard: h.append((t, time.time(), m)),
-                        100,
-                    )
-                for _ in range(ROUNDS):
-                    for who, command in commands.items():
-                        results[who].append(_measure(node, command, heard))
-            for who, rounds in results.items():
-                cpu, memory, rate, start, delay, inside = map(median, zip(*rounds, strict=True))
-                times = (
-                    common.duration(seconds) if seconds else ""
-                    for seconds in (start, delay, inside)
-                )
-                common.row(
-                    f"{who}, {size[0]}x{size[1]}",
-                    f"{cpu:.1%}",
-                    f"{memory:.0f} MB",
-                    f"{rate:.1f} Hz",
-                    *times,
-                )
+        listener = _Listener(node)
+        _costs(listener, commands)
+        _starts(listener, commands)
 
 
-def _measure(node, command, heard):
-    def readings():
-        return [(at, message) for topic, at, message in heard if topic == "door/reading"]
-
-    heard.clear()
-    started = time.time()
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            if not spin(node, 30, readings):
-                raise RuntimeError(f"No reading came from {command}")
-            start = readings()[0][0] - started
-            spin(node, 2)
-            heard.clear()
-            before = _cpu_seconds(process.pid)
-            spin(node, SECONDS)
-            cpu, memory = (
-                (_cpu_seconds(process.pid) - before) / SECONDS,
-                common.memory(process.pid, "VmHWM"),
-            )
-            delays = [at - stamp_of(message) for at, message in readings()]
-            values = (v for _, _, message in heard for s in message.status for v in s.values)
-            inside = [float(value.value) / 1000 for value in values if "latency" in value.key]
-        finally:
-            process.terminate()
-    spin(node, 1)
-    return (
-        cpu,
-        memory,
-        len(delays) / SECONDS,
-        start,
-        np.percentile(delays, 99),
-        inside[-1] if inside else 0,
+def _costs(listener, commands):
+    common.header(
+        "Node", "CPU", "Peak memory", "Readings", "Publish to reading, p99", "In the node"
     )
+    for width, height in (common.VGA, common.FULL_HD):
+        with _drivers((width, height)):
+            rounds = [[listener.cost(c) for c in commands.values()] for _ in range(ROUNDS)]
+        for who, (cpu, memory, rate, *delays) in zip(commands, np.median(rounds, 0), strict=True):
+            times = (common.duration(seconds) if seconds else "" for seconds in delays)
+            common.row(
+                f"{who}, {width}x{height}",
+                f"{cpu:.1%}",
+                f"{memory:.0f} MB",
+                f"{rate:.1f} Hz",
+                *times,
+            )
+
+
+def _starts(listener, commands):
+    common.header("Start to first reading", "Least", "Median", "Most")
+    with _drivers(common.VGA):
+        rounds = [[listener.start(c) for c in commands.values()] for _ in range(STARTS)]
+    for who, times in zip(commands, np.percentile(rounds, [0, 50, 100], axis=0).T, strict=True):
+        common.row(who, *map(common.duration, times))
+
+
+class _Listener:
+    def __init__(self, node):
+        self._node, self._delays, self._latency = node, [], 0.0
+        node.create_subscription(DiagnosticArray, "door/reading", self._on_reading, 100)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
+
+    def start(self, command):
+        started = time.monotonic()
+        with self._running(command):
+            return time.monotonic() - started
+
+    def cost(self, command):
+        with self._running(command) as pid:
+            spin(self._node, 2)
+            self._delays, self._latency, before = [], 0.0, _cpu_seconds(pid)
+            spin(self._node, SECONDS)
+            cpu, rate = (_cpu_seconds(pid) - before) / SECONDS, len(self._delays) / SECONDS
+            memory = common.memory(pid, "VmHWM")
+            return cpu, memory, rate, np.percentile(self._delays, 99), self._latency
+
+    @contextmanager
+    def _running(self, command):
+        """From the node's first reading."""
+        self._delays = []
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                if not spin(self._node, 30, lambda: self._delays):
+                    raise RuntimeError(f"No reading came from {command}")
+                yield process.pid
+            finally:
+                process.terminate()
+        spin(self._node, 2)
+
+    def _on_reading(self, message):
+        self._delays.append(time.time() - stamp_of(message))
+
+    def _on_diagnostics(self, message):
+        for pair in (pair for status in message.status for pair in status.values):
+            if "latency" in pair.key:
+                self._latency = float(pair.value) / 1000
 
 
 def _cpu_seconds(pid):
