@@ -27,8 +27,4 @@ def advise(tallies: Iterable[Tally], task: Task) -> list[str]:
     ]
     if len(counts) > 1 and all(len(names) == 1 for names in sessions.values()):
         advice.append("each label comes from its own session, so the model may learn the light")
-    elif len(sessions) == 1 and not advice:
-        advice.append(
-            "all from one session: a second, in other light, makes confidence more honest"
-        )
     return advice
