@@ -98,7 +98,7 @@ def run(*arguments):
     return subprocess.run([*COMMAND, *map(str, arguments)], check=True, capture_output=True)
 
 
-def memory(pid, field="VmRSS"):
+def memory(pid, field):
     """In MB."""
     status = dict(
         line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()

@@ -31,14 +31,14 @@ def main():
             try:
                 laps = []
                 for first in range(0, FRAMES, LAP):
-                    laps.append((_lap(node, pairs, first), common.memory(process.pid)))
+                    laps.append((_lap(node, pairs, first), common.memory(process.pid, "RssAnon")))
                     shutil.copy(model, live.with_suffix(".new")).replace(live)
             finally:
                 process.terminate()
         swaps = Path(name, "log").read_text().count("Using the model") - 1
     readings, memory = zip(*laps, strict=True)
     common.header(
-        "Frames", "Readings", "Publisher restarts", "Model swaps", "Memory after each lap"
+        "Frames", "Readings", "Publisher restarts", "Model swaps", "Own memory after each lap"
     )
     common.row(
         f"{FRAMES:,}",

@@ -6,6 +6,7 @@ from typing import Any
 
 from tc_perception.errors import TCError
 from tc_perception.fault import Fault
+from tc_perception.nodes.memory import release_free_memory
 from tc_perception.storage.model import Model
 from tc_perception.storage.model_file import load_model
 
@@ -30,6 +31,7 @@ class ModelWatcher:
         signature = _signature(path)
         model = load_model(path)
         self._adopt(model)
+        release_free_memory()
         self._path, self._signature, self._fault = path, signature, None
         self.in_use = {
             "model": path,

@@ -1,16 +1,13 @@
 """Runs a node as a process: one thread, little CPU, and a quiet end on SIGINT and SIGTERM."""
 
-import ctypes
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from tc_perception.errors import TCError
+from tc_perception.nodes.memory import reuse_frame_memory
 from tc_perception.threads import use_one_thread
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def run(name: str, make_node: Callable[[], Any]) -> int:
@@ -19,7 +16,7 @@ def run(name: str, make_node: Callable[[], Any]) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: signals.append(number))
     use_one_thread()
-    _reuse_frame_memory()
+    reuse_frame_memory()
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
@@ -61,11 +58,3 @@ def _executor() -> Any:
 
         return SingleThreadedExecutor()
     return EventsExecutor()
-
-
-def _reuse_frame_memory() -> None:
-    """Stop glibc from mapping fresh pages for every frame, which costs more than classifying."""
-    with suppress(AttributeError):
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)

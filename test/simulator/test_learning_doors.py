@@ -1,19 +1,7 @@
 """Teaching and driving in the simulated office, through the three-reading gate."""
 
-import pytest
-
-from needs import need
-
-need("mujoco")
-
-from benchmarks.approaches import BOTH, outcome, record, teach  # noqa: E402
-from simulator import GLASS_DOOR, Office  # noqa: E402
-
-
-@pytest.fixture(scope="module")
-def office():
-    with Office(160, 120) as office:
-        yield office
+from benchmarks.approaches import BOTH, outcome, record, teach
+from simulator import GLASS_DOOR
 
 
 def counts(*arguments, **options):
