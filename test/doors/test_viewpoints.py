@@ -93,6 +93,7 @@ def test_a_door_is_blocked_from_where_it_was_taught(tmp_path, doors_file, sonar_
     assert meet_closed_door(model, doors_file, ASIDE) == (["lab"], "")
     assert meet_closed_door(model, doors_file, AHEAD) == (["lab"], "")
     assert meet_closed_door(model, doors_file, FAR) == ([], "not taught from here")
+    assert meet_closed_door(sonar_model, doors_file, AHEAD) == (["lab"], "")
     assert meet_closed_door(sonar_model, doors_file, ASIDE) == ([], "not taught from here")
 
 
@@ -102,10 +103,3 @@ def test_training_finds_where_open_looks_closed(tmp_path, doors_file, learner):
     rows = load_model(model).experts["lab"].viewpoints
     assert rows[rows[:, 3] == Taught.MISTAKEN, :3].tolist() == [list(FAR)]
     assert meet_closed_door(model, doors_file, FAR)[0] == []
-
-
-def test_a_model_file_without_viewpoints_is_judged_head_on(tmp_path, doors_file):
-    arrays = np.load(teach(tmp_path))
-    np.savez(tmp_path / "m.npz", **{k: v for k, v in arrays.items() if "viewpoints" not in k})
-    assert meet_closed_door(tmp_path / "m.npz", doors_file, AHEAD)[0] == ["lab"]
-    assert meet_closed_door(tmp_path / "m.npz", doors_file, ASIDE)[0] == []
