@@ -117,7 +117,10 @@ def test_a_qos_mismatch(robot, start):
 def test_large_frames_lost_on_best_effort(robot, start):
     robot.qos["image"], robot.size, robot.label = qos_profile_sensor_data, (3840, 2160), "closed"
     start(label="closed")
-    assert_named(robot, "camera", "loses large frames")
+    # Now and then a frame does get through, so the fault may come and go.
+    for node, process in zip(NODES, robot.processes, strict=True):
+        assert robot.wait_for_words("camera", "loses large", node).level == DiagnosticStatus.ERROR
+        assert "loses large frames" in process.log.read_text()
     robot.size = 160, 120
     assert_recovers(robot, "camera")
 
