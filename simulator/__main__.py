@@ -12,7 +12,7 @@ from simulator import bags, datasets, demo, drives, pictures
 from simulator.office import Office
 from simulator.plan import DOORS
 from simulator.snapshots import DEGREES
-from tc_perception.layout import CLOSED
+from tc_perception.labels import CLOSED
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDER = click.Path(file_okay=False, path_type=Path)

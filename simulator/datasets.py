@@ -26,7 +26,8 @@ from simulator.snapshots import (
     with_person,
 )
 from tc_perception import encode
-from tc_perception.layout import CLOSED, OPEN, Layout
+from tc_perception.labels import CLOSED, OPEN
+from tc_perception.layout import Layout
 from tc_perception.sensing.pictures import keep_picture
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
 from tc_perception.storage.store import SnapshotStore

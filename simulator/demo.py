@@ -21,7 +21,7 @@ from simulator.snapshots import (
     start_episode,
     teaching_snapshots,
 )
-from tc_perception.layout import CLOSED, NO_DOOR, OPEN
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN
 
 DOOR = "lab"
 SIZE = (160, 120)

@@ -21,7 +21,7 @@ from simulator.snapshots import (
     start_episode,
     with_person,
 )
-from tc_perception.layout import CLOSED, NO_DOOR, OPEN
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN
 
 SPEED = 0.5
 RATE = 10.0

@@ -13,7 +13,7 @@ from simulator.datasets import paper_data_sets
 from simulator.floor import MARGIN, occupancy_map
 from simulator.office import Office
 from simulator.snapshots import teaching_snapshots
-from tc_perception.layout import CLOSED, OPEN
+from tc_perception.labels import CLOSED, OPEN
 
 TILE = (176, 132)
 

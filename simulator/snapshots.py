@@ -14,7 +14,7 @@ from simulator import camera, plan
 from simulator.floor import clearance, line_clearance, random_pose, room_indices
 from simulator.office import Office, Scene
 from simulator.plan import AJAR, DOORS, ROBOT_RADIUS, Pose
-from tc_perception.layout import CLOSED, NO_DOOR, OPEN
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN
 
 DEGREES = {OPEN: (80.0, 110.0), CLOSED: (0.0, 0.0), AJAR: (6.0, 28.0)}
 AJAR_SHARE = 0.3

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tc_perception.layout import Layout
     from tc_perception.learning.classifier import TCClassifier
-    from tc_perception.learning.clusters import cluster_tasks
-    from tc_perception.learning.ella import ELLA
+    from tc_perception.learning.clustering.clusters import cluster_tasks
+    from tc_perception.learning.lifelong.ella import ELLA
     from tc_perception.sensing.encoders import encode
 
 __version__ = "0.1.0"
@@ -15,10 +15,10 @@ __all__ = ["ELLA", "Layout", "TCClassifier", "cluster_tasks", "encode"]
 
 # Imported on first use, so that the command starts without NumPy, SciPy or OpenCV.
 _HOMES = {
-    "ELLA": "learning.ella",
+    "ELLA": "learning.lifelong.ella",
     "Layout": "layout",
     "TCClassifier": "learning.classifier",
-    "cluster_tasks": "learning.clusters",
+    "cluster_tasks": "learning.clustering.clusters",
     "encode": "sensing.encoders",
 }
 

@@ -1,18 +1,10 @@
-"""What the columns of a vector mean, and the labels that the product gives a meaning to."""
+"""What the columns of a vector mean."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from tc_perception.errors import LearningError, SettingsError
-
-OPEN = "open"
-CLOSED = "closed"
-NO_DOOR = "no_door"
-UNKNOWN = "unknown"
-DOOR_TASK = "door"
-# The class of each label in the task `door`. A leaf that is ajar bars the way.
-DOOR_LABELS = {OPEN: OPEN, CLOSED: CLOSED, "ajar": CLOSED, NO_DOOR: NO_DOOR}
 
 GRID = 10
 ORIENTATIONS = 6

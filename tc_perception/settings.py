@@ -8,11 +8,11 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
 from tc_perception.errors import SettingsError
+from tc_perception.labels import DOOR_TASK
 from tc_perception.layout import (
     DEFAULT_BEAMS,
     DEFAULT_ENCODER,
     DEFAULT_MAX_RANGE,
-    DOOR_TASK,
     MAX_BEAMS,
     onnx_path,
 )

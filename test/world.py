@@ -14,7 +14,7 @@ from needs import need
 from tc_perception import encode
 from tc_perception.cli import cli
 from tc_perception.layout import Layout
-from tc_perception.offline.train import train
+from tc_perception.offline.training.train import train
 from tc_perception.sensing.pictures import keep_picture
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
 from tc_perception.storage.store import SnapshotStore

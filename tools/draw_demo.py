@@ -8,9 +8,9 @@ import numpy as np
 from tc_perception.offline.bags import Bag
 from tc_perception.offline.demo import DRIVE
 from tc_perception.pipeline.debug_image import BACKGROUND, draw_reading
-from tc_perception.pipeline.detector import Pipeline
+from tc_perception.pipeline.detector import Detector
+from tc_perception.pipeline.model_io import load_model
 from tc_perception.sensing.images import decode_rgb
-from tc_perception.storage.model_file import load_model
 
 ROOT = Path(__file__).resolve().parents[1]
 SECONDS = 2.0, 18.0
@@ -18,7 +18,7 @@ SECONDS = 2.0, 18.0
 
 def panels():
     model = load_model(ROOT / "models" / "demo.tcm")
-    pipeline, wanted = Pipeline(model), list(SECONDS)
+    pipeline, wanted = Detector(model), list(SECONDS)
     with Bag(DRIVE) as bag:
         for topic, time, message in bag.messages(["/camera/image_raw/compressed", "/sonar"]):
             reading = (pipeline.on_sonar if topic == "/sonar" else pipeline.on_image)(message, time)

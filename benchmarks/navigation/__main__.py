@@ -17,8 +17,8 @@ from benchmarks.navigation.teaching import teach
 from benchmarks.navigation.trips import Trip, random_trips
 from simulator import Office, write_door_map
 from simulator.demo import SIZE
+from tc_perception.pipeline.model import Model
 from tc_perception.settings import DoorSettings
-from tc_perception.storage.model import Model
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "navigation.png"
 BATCH = 10  # Trips that share an office, which is slow to build.

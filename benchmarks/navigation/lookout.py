@@ -12,10 +12,10 @@ from benchmarks.navigation.trips import Trip
 from simulator import Office, Pose, bags
 from tc_perception.doors.keepout import BLOCKED
 from tc_perception.doors.viewpoints import Taught
-from tc_perception.layout import CLOSED, OPEN
-from tc_perception.pipeline.detector import Pipeline
+from tc_perception.labels import CLOSED, OPEN
+from tc_perception.pipeline.detector import Detector
+from tc_perception.pipeline.model import Answer, Model
 from tc_perception.settings import DoorSettings
-from tc_perception.storage.model import Model, Verdict
 
 # AMCL publishes after this much motion, at Nav2's defaults.
 UPDATE_METRES, UPDATE_RADIANS = 0.25, 0.2
@@ -33,7 +33,7 @@ class Lookout:
     def __init__(self, trip: Trip, office: Office, model: Model, doors: DoorSettings) -> None:
         self.blocks: list[Block] = []
         self._trip, self._office = trip, office
-        self._pipeline = Pipeline(model, doors=doors)
+        self._pipeline = Detector(model, doors=doors)
         self._pipeline.on_map(bags.map_message(stamp(0.0)), 0.0)
         self._published = Pose(math.inf, math.inf, 0.0)
         self._rendered = -math.inf
@@ -68,9 +68,9 @@ class PerfectLookout(Lookout):
 
     def __init__(self, trip: Trip, office: Office, model: Model, doors: DoorSettings) -> None:
         class Told(Model):
-            def judge(self, vector: np.ndarray, door: str = "") -> Verdict:
+            def classify_vector(self, vector: np.ndarray, door: str = "") -> Answer:
                 label = CLOSED if door in trip.shut else OPEN
-                return Verdict(label, label, 1.0, "", 0)
+                return Answer(label, label, 1.0, "", 0)
 
         experts = {}
         for door, expert in model.experts.items():

@@ -17,13 +17,13 @@ from simulator import DOORS, Office, Pose, Scene, bags, teaching_snapshots
 from simulator.drives import RATE
 from simulator.floor import clearance, line_clearance
 from simulator.snapshots import door_state, fits, random_scene, start_episode
-from tc_perception.layout import CLOSED, NO_DOOR, OPEN
-from tc_perception.offline.train import train
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN
+from tc_perception.offline.training.train import train
+from tc_perception.pipeline.model import Model
+from tc_perception.pipeline.model_io import load_model
 from tc_perception.pipeline.recorder import Recorder
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
-from tc_perception.storage.model import Model
-from tc_perception.storage.model_file import load_model
 from tc_perception.storage.snapshot import Session
 from tc_perception.storage.store import SnapshotStore
 

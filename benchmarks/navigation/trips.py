@@ -13,7 +13,7 @@ from benchmarks.navigation.planner import FLOOR, RADIUS, clearances
 from simulator import DOORS, ROOMS, Pose, Scene, door_angle
 from simulator.floor import random_pose
 from simulator.snapshots import door_state, fits
-from tc_perception.layout import CLOSED, OPEN
+from tc_perception.labels import CLOSED, OPEN
 
 SHUT_SHARE = 0.5
 FIRST_LIGHT = 1000  # Teaching uses lights below this.

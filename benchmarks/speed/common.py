@@ -12,7 +12,7 @@ import numpy as np
 
 from simulator import Office, approach, teaching_snapshots
 from tc_perception import Layout, encode
-from tc_perception.offline.train import train
+from tc_perception.offline.training.train import train
 from tc_perception.sensing.pictures import keep_picture
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
 from tc_perception.storage.store import SnapshotStore

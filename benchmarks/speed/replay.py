@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.speed import common, peer_replay
-from tc_perception.offline.replay import replay
+from tc_perception.offline.replay.run import replay
 
 # In a small process of its own, since a child's peak counts that of the parent it forked from.
 PEAK = """import resource, subprocess, sys

@@ -12,8 +12,8 @@ from tc_perception.cli.options import (
     json_option,
     setting_options,
     timing_options,
-    topic_options,
-    wishes_of,
+    topic_flags,
+    topic_options_of,
 )
 from tc_perception.cli.output import emit, needing_ros, progress_bar
 
@@ -37,7 +37,7 @@ LIMITS = ("max_false_alerts", "max_misses", "max_delay")
 @click.option(
     "--jobs", type=click.IntRange(1), help="Bags to replay at once. [default: one a core]"
 )
-@topic_options
+@topic_flags
 @timing_options
 @setting_options(settings.GateSettings)
 @setting_options(settings.DoorSettings)
@@ -46,7 +46,7 @@ LIMITS = ("max_false_alerts", "max_misses", "max_delay")
 def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **values: Any) -> None:
     """Give the live node's alerts for one bag or many. Needs no ROS."""
     from tc_perception.offline import replay
-    from tc_perception.offline.scoring import exceeded
+    from tc_perception.offline.replay.scoring import exceeded
 
     limits = [values[name] for name in LIMITS]
     if len(truth) != len(bags) and (truth or limits != [None] * len(limits)):
@@ -55,7 +55,7 @@ def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **value
         raise click.ClickException("--timeline draws one bag at a time.")
     groups = settings.GateSettings, settings.DoorSettings, settings.KeepoutSettings
     chosen: list[Any] = [group.pick(values) for group in groups]
-    options = replay.ReplayOptions(wishes_of(values), *chosen)
+    options = replay.ReplayOptions(topic_options_of(values), *chosen)
     with progress_bar() as progress:
         if bags[1:]:
             jobs = values["jobs"] or -1
@@ -81,16 +81,16 @@ def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **value
 @click.argument("bag", required=False, type=PATH)
 @click.option("--seconds", default=3.0, type=click.FloatRange(0.5, 60), help="How long to listen.")
 @setting_options(settings.SensorSettings, "beams")
-@topic_options
+@topic_flags
 @json_option
 def doctor(bag: Path | None, seconds: float, **values: Any) -> None:
     """Print the config that fits the live graph, or a bag."""
     from tc_perception.offline.bags import Bag
-    from tc_perception.offline.doctor import examine
+    from tc_perception.offline.inspection.doctor import examine
 
     if bag:
         with Bag(bag) as recording:
-            result = examine(recording, wishes_of(values))
+            result = examine(recording, topic_options_of(values))
             result["problems"] += recording.notes
     else:
         with needing_ros("Looking at a live graph"):
@@ -98,7 +98,7 @@ def doctor(bag: Path | None, seconds: float, **values: Any) -> None:
 
         with connected() as node:
             sample = GraphSample(node, seconds)
-        result = examine(sample, wishes_of(values), sample.best_effort)
+        result = examine(sample, topic_options_of(values), sample.best_effort)
     emit(result, summaries.examined)
 
 

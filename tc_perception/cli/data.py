@@ -13,8 +13,8 @@ from tc_perception.cli.options import (
     json_option,
     setting_options,
     timing_options,
-    topic_options,
-    wishes_of,
+    topic_flags,
+    topic_options_of,
 )
 from tc_perception.cli.output import emit, needing_ros, progress_bar, say
 
@@ -48,7 +48,7 @@ def collect(namespace: str, labels: str | None, as_json: bool) -> None:
 @setting_options(settings.VectorSettings)
 @setting_options(settings.RecordSettings)
 @setting_options(settings.SensorSettings, "beams")
-@topic_options
+@topic_flags
 @timing_options
 @setting_options(settings.DoorSettings, "doors", "camera_yaw")
 @json_option
@@ -57,11 +57,11 @@ def import_(source: Path, data: Path, **values: Any) -> None:
 
     Image folders have a subfolder for each label. A bag needs --label or --spans.
     """
-    from tc_perception.offline.importing import ImportOptions, import_source
+    from tc_perception.offline.ingest.importing import ImportOptions, import_source
 
     options = ImportOptions(
         **{name: values[name] for name in ("label", "spans", "door", "camera_only")},
-        wishes=wishes_of(values),
+        topic_options=topic_options_of(values),
         vectors=settings.VectorSettings.pick(values),
         record=settings.RecordSettings.pick(values),
         doors=settings.DoorSettings.pick(values),
@@ -77,10 +77,10 @@ def import_(source: Path, data: Path, **values: Any) -> None:
 @json_option
 def export(data: Path, out: Path, as_json: bool) -> None:
     """Write the snapshots as image folders and a CSV."""
-    from tc_perception.offline import folders
+    from tc_perception.offline.ingest import image_folders
 
     with progress_bar() as progress:
-        result = folders.export(data, out, progress)
+        result = image_folders.export(data, out, progress)
     emit(result, lambda done: say(f"Wrote {done['snapshots']} images and {done['table']}."))
 
 
@@ -89,7 +89,7 @@ def export(data: Path, out: Path, as_json: bool) -> None:
 @json_option
 def inspect(path: Path, as_json: bool) -> None:
     """Describe a bag, a data file or a model."""
-    from tc_perception.offline.describe import describe
+    from tc_perception.offline.inspection.describe import describe
 
     emit(describe(path), summaries.inspected)
 

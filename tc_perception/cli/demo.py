@@ -18,7 +18,7 @@ from tc_perception.cli.output import counted, emit, needing_ros, progress_bar, s
 def demo(live: bool, keep: Path | None, as_json: bool) -> None:
     """Teach a door and detect it, in a bundled simulated recording."""
     from tc_perception.offline.demo import DATA, DRIVE, MODEL, TRUTH, teach
-    from tc_perception.offline.replay import replay
+    from tc_perception.offline.replay.run import replay
 
     if keep and any((keep / name).exists() for name in (DATA, MODEL)):
         raise click.ClickException(

@@ -39,7 +39,7 @@ def evaluate(data: Path, out: Path, **values: Any) -> None:
 
 
 def _summarise(result: Mapping[str, Any]) -> None:
-    from tc_perception.offline.charts_html import percent
+    from tc_perception.offline.rendering.html_page import percent
 
     verdict = result["verdict"]
     say(verdict["headline"], bold=True, fg=COLOURS.get(verdict["grade"], "yellow"))

@@ -14,9 +14,8 @@ from rich.live import Live
 from rich.text import Text
 
 from tc_perception.errors import GraphError, TCError
-from tc_perception.layout import UNKNOWN
+from tc_perception.labels import UNKNOWN, clean_label
 from tc_perception.nodes.client import CollectorClient
-from tc_perception.storage.snapshot import clean_label
 
 HELP = "1-9 snapshot   space again   r record   u undo   t train   n new label   d door   q quit"
 SERVICES = {" ": "capture", "u": "undo", "t": "recluster"}

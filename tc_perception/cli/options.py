@@ -12,7 +12,7 @@ import click
 from tc_perception.settings import SensorSettings, Settings, allowed
 
 if TYPE_CHECKING:
-    from tc_perception.offline.topics import Wishes
+    from tc_perception.offline.inspection.topics import TopicOptions
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
@@ -55,7 +55,7 @@ def _split(context: click.Context, option: click.Parameter, text: str | None) ->
     return tuple(name.strip() for name in text.split(",")) if text else None
 
 
-topic_options = _all(
+topic_flags = _all(
     [
         click.option("--image-topic", metavar="TOPIC", help="The camera, if there are several."),
         click.option(
@@ -82,9 +82,9 @@ vector_options = _all(
 timing_options = setting_options(SensorSettings, "reading_period", "max_lateness", "frozen_after")
 
 
-def wishes_of(values: Mapping[str, Any]) -> Wishes:
-    from tc_perception.offline.topics import Wishes
+def topic_options_of(values: Mapping[str, Any]) -> TopicOptions:
+    from tc_perception.offline.inspection.topics import TopicOptions
 
     names = ("image_topic", "sonar_topic", "pose_topic", "odometry_topic", "map_topic")
     sensors = {spec.name: values.get(spec.name) for spec in fields(SensorSettings)}
-    return Wishes(**{name: values[name] for name in names}, sensors=sensors)
+    return TopicOptions(**{name: values[name] for name in names}, sensors=sensors)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from tc_perception.offline.progress import Progress, quietly
+from tc_perception.progress import Progress, quietly
 
 
 def wants_json() -> bool:

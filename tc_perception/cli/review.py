@@ -63,7 +63,7 @@ def review(data: Path, out: Path, model: Path | None, interactive: bool, **value
         elif interactive:
             _changed(apply(store, _ask(store, _listing(store, model, values))))
         else:
-            from tc_perception.offline.charts_html import check_replaceable
+            from tc_perception.offline.rendering.html_page import check_replaceable
 
             out = out.expanduser()
             check_replaceable(out)
@@ -74,7 +74,7 @@ def review(data: Path, out: Path, model: Path | None, interactive: bool, **value
 
 def _listing(store: SnapshotStore, model: Path | None, values: Result) -> Listing:
     from tc_perception.offline.review.listing import list_snapshots
-    from tc_perception.storage.model_file import load_model
+    from tc_perception.pipeline.model_io import load_model
 
     choices = {name: values[name] for name in ("limit", "page", "label", "deleted")}
     with progress_bar() as progress:

@@ -26,7 +26,7 @@ from tc_perception.settings import TrainSettings
 @json_option
 def suggest(data: Path, **values: Any) -> None:
     """Rank what to collect next, from pilot snapshots."""
-    from tc_perception.offline.suggest import suggest
+    from tc_perception.offline.training.suggest import suggest
 
     names = ("target", "selector", "seed", "encoder", "max_range")
     result = suggest(data, TrainSettings.pick(values), **{name: values[name] for name in names})

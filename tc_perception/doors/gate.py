@@ -4,7 +4,7 @@ import math
 from collections import deque
 from itertools import pairwise
 
-from tc_perception.layout import NO_DOOR, UNKNOWN
+from tc_perception.labels import NO_DOOR, UNKNOWN
 from tc_perception.settings import GateSettings
 
 READINGS_TO_CONFIRM = 3

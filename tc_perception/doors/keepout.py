@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tc_perception.doors.door_map import Door
-from tc_perception.doors.floor import Floor
+from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose
 from tc_perception.settings import KeepoutSettings
 
@@ -22,14 +22,14 @@ class Keepout:
     def __init__(self, settings: KeepoutSettings) -> None:
         self._settings = settings
         self._expiry: dict[Door, float] = {}
-        self._floor: Floor | None = None
+        self._floor: OccupancyMap | None = None
         self.version = 0
 
     @property
     def blocked(self) -> list[str]:
         return sorted(door.name for door in self._expiry)
 
-    def follow(self, floor: Floor) -> None:
+    def follow(self, floor: OccupancyMap) -> None:
         if self._floor is None:
             self.clear()  # Anything blocked so far was judged without knowing the walls.
         if self._floor is None or floor.geometry != self._floor.geometry:
@@ -74,7 +74,7 @@ class Keepout:
         return door.distance(pose.x, pose.y) - thickness - self._settings.robot_radius
 
 
-def _strip(door: Door, floor: Floor) -> tuple[np.ndarray, np.ndarray]:
+def _strip(door: Door, floor: OccupancyMap) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns from jamb to jamb, overlapping each by a cell so that none leaks."""
     row, column = floor.cell_of(*door.centre)
     radius = math.ceil(door.width / 2 / floor.resolution) + 3

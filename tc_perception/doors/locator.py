@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tc_perception.doors.door_map import Door
-from tc_perception.doors.floor import Floor
+from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose, PoseTracker, wrap
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
@@ -26,7 +26,7 @@ class Locator:
 
     def __init__(self, doors: Sequence[Door], settings: DoorSettings) -> None:
         self.doors = list(doors)
-        self.floor: Floor | None = None
+        self.floor: OccupancyMap | None = None
         self.tracker = PoseTracker(settings)
         self._settings = settings
         self._map_error = ""
@@ -43,7 +43,7 @@ class Locator:
     def on_map(self, message: Any) -> None:
         """Follow a new map. A damaged one is reported, and the last good one stays."""
         try:
-            self.floor, self._map_error = Floor(message), ""
+            self.floor, self._map_error = OccupancyMap(message), ""
         except SensorError as error:
             self._map_error = str(error)
 

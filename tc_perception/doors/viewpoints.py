@@ -7,7 +7,7 @@ import numpy as np
 
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.poses import Pose
-from tc_perception.layout import CLOSED
+from tc_perception.labels import CLOSED
 from tc_perception.settings import DoorSettings
 
 # Two views are alike within NEAR metres, where a radian of turn counts as METRES_PER_RADIAN.
@@ -46,7 +46,7 @@ class Viewpoints:
             return "open can look closed from here"
         risky = self._ever_mistaken or not head_on
         if risky and confidence < self._settings.closed_confidence:
-            return "too close to call"
+            return "low confidence"
         return ""
 
     def _near(self, pose: Pose) -> list[int]:

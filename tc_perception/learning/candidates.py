@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tc_perception.learning.clusters import TaskClusters
+from tc_perception.learning.clustering.clusters import TaskClusters
 from tc_perception.learning.examples import Examples
 from tc_perception.learning.metric import centred, separation
 from tc_perception.learning.views import OPENINGS

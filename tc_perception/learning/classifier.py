@@ -9,7 +9,7 @@ import numpy as np
 from tc_perception.errors import LearningError
 from tc_perception.layout import DEFAULT_ENCODER, Layout
 from tc_perception.learning import candidates
-from tc_perception.learning.clusters import PAPER, VIEWS, TaskClusters
+from tc_perception.learning.clustering.clusters import PAPER, VIEWS, TaskClusters
 from tc_perception.learning.doubt import DoubtingClassifier
 from tc_perception.learning.examples import Examples, stored
 from tc_perception.learning.folds import near_copy_folds

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tc_perception.errors import LearningError
-from tc_perception.layout import DEFAULT_ENCODER, MAX_DEAD_SHARE, UNKNOWN, Layout
+from tc_perception.labels import UNKNOWN
+from tc_perception.layout import DEFAULT_ENCODER, MAX_DEAD_SHARE, Layout
 from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
 from tc_perception.learning.familiarity import Familiarity
 from tc_perception.learning.folds import near_copy_folds, session_folds

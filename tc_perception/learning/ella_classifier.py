@@ -12,16 +12,16 @@ from tc_perception.errors import LearningError
 from tc_perception.layout import DEFAULT_ENCODER, Layout
 from tc_perception.learning import candidates
 from tc_perception.learning.doubt import DoubtingClassifier
-from tc_perception.learning.ella import ELLA
-from tc_perception.learning.ella_features import (
+from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
+from tc_perception.learning.folds import near_copy_folds
+from tc_perception.learning.lifelong.ella import ELLA
+from tc_perception.learning.lifelong.kernel_features import (
     MAX_TASK_ROWS,
     KernelFeatures,
     Landmarks,
     against_the_rest,
     spread_rows,
 )
-from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
-from tc_perception.learning.folds import near_copy_folds
 
 BASIS_COLUMNS = 3
 MAX_REFITS = 6

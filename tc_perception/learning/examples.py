@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from tc_perception.errors import LearningError
-from tc_perception.layout import UNKNOWN, Layout
+from tc_perception.labels import UNKNOWN
+from tc_perception.layout import Layout
 
 LARGEST_VALUE = 1e12
 MAX_CLASSES = 500

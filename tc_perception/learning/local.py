@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tc_perception.layout import CLOSED, NO_DOOR
+from tc_perception.labels import CLOSED, NO_DOOR
 from tc_perception.learning.calibration import margins
 from tc_perception.learning.candidates import FEW_SCANS
 from tc_perception.learning.examples import Examples, stored

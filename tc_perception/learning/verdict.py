@@ -86,7 +86,7 @@ class Standard:
         elif confidence >= CONFIDENT:
             return Verdict(code, code, odds, confidence, nearest, "")
         else:
-            reason = "too close to call"
+            reason = "low confidence"
         return Verdict(-1, code, odds, confidence, nearest, reason)
 
     @classmethod

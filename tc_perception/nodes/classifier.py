@@ -14,7 +14,7 @@ from tc_perception.nodes.feed import Feed
 from tc_perception.nodes.model_watcher import ModelWatcher
 from tc_perception.nodes.outputs import Outputs
 from tc_perception.nodes.parameters import Parameters
-from tc_perception.pipeline.detector import Pipeline, Reading
+from tc_perception.pipeline.detector import Detector, Reading
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
 
@@ -82,7 +82,7 @@ class DoorClassifier(LifecycleNode):
         given = self._settings
         if not given.values["model"]:
             raise SettingsError("The parameter `model` is required: --ros-args -p model:=door.tcm")
-        self._pipeline = Pipeline(
+        self._pipeline = Detector(
             None,
             given[settings.SensorSettings],
             given[settings.GateSettings],

@@ -17,7 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from tc_perception.doors.floor import MAP_TYPE
+from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.errors import GraphError
 from tc_perception.nodes.subscriptions import LATCHED, Link, message_class

@@ -18,10 +18,10 @@ from tc_perception.nodes.job import Job
 from tc_perception.nodes.model_watcher import ModelWatcher
 from tc_perception.nodes.parameters import Parameters
 from tc_perception.nodes.subscriptions import LATCHED
-from tc_perception.offline.advice import advise
+from tc_perception.offline.training.advice import advise
 from tc_perception.pipeline.collection import Collection
+from tc_perception.pipeline.model import Model
 from tc_perception.pipeline.vectors import Vectoriser
-from tc_perception.storage.model import Model
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import load_tasks, target_task
 
@@ -95,8 +95,10 @@ class SnapshotCollector(Node):
 
     def _adopt(self, model: Model) -> None:
         sensors = self._recorder.sensors
-        if misfit := model.misfit(sensors.settings.beams if sensors.ring else 0, sensors.reach):
-            raise StorageError(misfit)
+        if mismatch := model.sensor_mismatch(
+            sensors.settings.beams if sensors.ring else 0, sensors.reach
+        ):
+            raise StorageError(mismatch)
         self._judge = model, Vectoriser(model.layout)
 
     def _on_tick(self, check: bool) -> None:
@@ -170,4 +172,4 @@ class SnapshotCollector(Node):
             vector = vectoriser.from_message(view.frame, view.ranges)
         except TCError:
             return None
-        return model.judge(vector, self._recorder.door_in_view())._asdict()
+        return model.classify_vector(vector, self._recorder.door_in_view())._asdict()

@@ -5,10 +5,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from tc_perception.errors import TCError
 from tc_perception.fault import Fault
 from tc_perception.layout import Layout
-from tc_perception.pipeline.detector import Pipeline, Reading
+from tc_perception.pipeline.detector import Detector, Reading
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
-from tc_perception.sensing.novelty import Novelty
+from tc_perception.sensing.duplicates import DuplicateFilter
 from tc_perception.settings import ClassifierSettings
 from tc_perception.storage.snapshot import Session
 from tc_perception.storage.store import SnapshotStore
@@ -24,12 +24,12 @@ class DoubtfulQueue:
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self._session = Session.begin("doubtful frames")
-        self._novelty = Novelty(MIN_CHANGE)
+        self._duplicates = DuplicateFilter(MIN_CHANGE)
         self._last = 0.0
         self.faults: list[Fault] = []
 
     def offer(
-        self, reading: Reading, pipeline: Pipeline, settings: ClassifierSettings, epoch: float
+        self, reading: Reading, pipeline: Detector, settings: ClassifierSettings, epoch: float
     ) -> None:
         view, model = reading.observation, pipeline.model
         busy = self._writing and not self._writing.done()
@@ -55,11 +55,11 @@ class DoubtfulQueue:
         def save() -> None:
             try:
                 grid = Vectoriser(Layout()).from_message(view.frame, None)
-                if self._novelty.is_new(settings.doubtful_data, grid):
+                if self._duplicates.is_new(settings.doubtful_data, grid):
                     with SnapshotStore(settings.doubtful_data, create=True) as store:
                         if store.pending_count("") < settings.doubtful_limit:
                             store.add([entry()])
-                            self._novelty.keep(settings.doubtful_data, grid)
+                            self._duplicates.keep(settings.doubtful_data, grid)
                 self.faults = []
             except TCError as error:
                 self.faults = [Fault("review queue", "unwritable", str(error), serious=False)]

@@ -9,7 +9,7 @@ from typing import Any, Generic
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from tc_perception.doors.floor import MAP_TYPE
+from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.fault import Fault
 from tc_perception.nodes.subscriptions import Input

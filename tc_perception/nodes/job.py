@@ -22,7 +22,7 @@ class Job:
     def start(self, values: dict[str, Any]) -> None:
         request = json.dumps({**values, "job": self._name})
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "tc_perception.offline.background", request],
+            [sys.executable, "-m", "tc_perception.offline.training.background", request],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -20,8 +20,8 @@ from tc_perception.errors import GraphError
 from tc_perception.nodes.client import CollectorClient, connected, spin
 from tc_perception.offline.bags import Bag
 from tc_perception.offline.demo import DATA, DRIVE, MODEL, SPANS, TEACHING
-from tc_perception.offline.progress import Progress
-from tc_perception.offline.spans import read_spans, span_at
+from tc_perception.offline.ingest.spans import read_spans, span_at
+from tc_perception.progress import Progress
 from tc_perception.sensing.camera import stamp_of
 
 PATIENCE = 60.0

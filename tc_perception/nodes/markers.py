@@ -7,7 +7,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from tc_perception.doors.door_map import Door
-from tc_perception.layout import CLOSED, OPEN, UNKNOWN
+from tc_perception.labels import CLOSED, OPEN, UNKNOWN
 
 COLOURS = {OPEN: (0.1, 0.7, 0.3), CLOSED: (0.9, 0.2, 0.1)}
 GREY = (0.6, 0.6, 0.6)

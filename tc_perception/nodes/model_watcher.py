@@ -7,8 +7,8 @@ from typing import Any
 from tc_perception.errors import TCError
 from tc_perception.fault import Fault
 from tc_perception.nodes.memory import release_free_memory
-from tc_perception.storage.model import Model
-from tc_perception.storage.model_file import load_model
+from tc_perception.pipeline.model import Model
+from tc_perception.pipeline.model_io import load_model
 
 
 class ModelWatcher:

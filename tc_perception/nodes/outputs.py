@@ -9,16 +9,16 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from tc_perception.layout import CLOSED
+from tc_perception.labels import CLOSED
 from tc_perception.nodes.diagnostics import status
 from tc_perception.nodes.subscriptions import LATCHED, message_class
-from tc_perception.pipeline.detector import Pipeline, Reading
+from tc_perception.pipeline.detector import Detector, Reading
 
 
 class Outputs:
     """The state and the mask go out on change only. The rest is built only while subscribed."""
 
-    def __init__(self, node: Node, pipeline: Pipeline) -> None:
+    def __init__(self, node: Node, pipeline: Detector) -> None:
         self._node, self._pipeline = node, pipeline
         self._publishers: dict[str, Any] = {
             "state": node.create_publisher(String, "door/state", LATCHED),

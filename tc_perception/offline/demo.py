@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from tc_perception.offline.importing import ImportOptions, import_source
-from tc_perception.offline.progress import Progress, quietly
-from tc_perception.offline.train import train
+from tc_perception.offline.ingest.importing import ImportOptions, import_source
+from tc_perception.offline.training.train import train
+from tc_perception.progress import Progress, quietly
 
 RECORDING = Path(__file__).resolve().parents[1] / "recording"
 TEACHING, SPANS = RECORDING / "teach.mcap", RECORDING / "teach.csv"

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from tc_perception.errors import SettingsError, StorageError
 from tc_perception.fault import Fault
+from tc_perception.labels import clean_label
 from tc_perception.pipeline.recorder import Recorder
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
-from tc_perception.storage.snapshot import Session, clean_label
+from tc_perception.storage.snapshot import Session
 from tc_perception.storage.store import SnapshotStore
 
 
@@ -74,7 +75,7 @@ class Collection:
         if not self._takes:
             raise SettingsError("There is nothing to undo in this session.")
         self.store.delete(self._takes[-1])
-        self.recorder.novelty.clear()
+        self.recorder.duplicates.clear()
         count = len(self._takes.pop())
         return f"Removed {count} snapshot{'s' * (count > 1)}. `review` can restore."
 
@@ -104,7 +105,7 @@ class Collection:
             ids = self.store.add(entries)
         except StorageError as error:
             self.faults = [Fault("data", "unwritable", str(error))]
-            self.recorder.novelty.clear()
+            self.recorder.duplicates.clear()
             raise
         self.faults = []
         return ids

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 
 from tc_perception.doors.gate import READINGS_TO_CONFIRM
-from tc_perception.layout import CLOSED, GRID, NO_DOOR, UNKNOWN
+from tc_perception.labels import CLOSED, NO_DOOR, UNKNOWN
+from tc_perception.layout import GRID
 from tc_perception.pipeline.detector import Reading
+from tc_perception.pipeline.model import Model
 from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.ranges import normalise_ranges
-from tc_perception.storage.model import Model
 
 SIDE, MARGIN, TOP = 160, 10, 26
 BACKGROUND, TEXT, FAINT = (28, 30, 34), (235, 235, 235), (95, 98, 105)

@@ -10,12 +10,12 @@ from tc_perception.doors.keepout import Keepout
 from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.errors import SensorError, StorageError
 from tc_perception.fault import Fault
-from tc_perception.layout import CLOSED, OPEN, UNKNOWN
+from tc_perception.labels import CLOSED, OPEN, UNKNOWN
 from tc_perception.pipeline.flow import Flow
+from tc_perception.pipeline.model import Model
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.pairing import Observation
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
-from tc_perception.storage.model import Model
 
 
 class Reading(NamedTuple):
@@ -37,7 +37,7 @@ class Reading(NamedTuple):
     alert: bool
 
 
-class Pipeline(Flow[Reading]):
+class Detector(Flow[Reading]):
     """The one object behind the live node and bag replay."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Pipeline(Flow[Reading]):
         self.keepout = Keepout(keepout or KeepoutSettings())
         self.door_states: dict[str, str] = {}
         self.model: Model | None = None
-        self.misfit = self.reason = ""
+        self.sensor_mismatch = self.reason = ""
         self.sensors.use_sonar = False
         if model:
             self.set_model(model)
@@ -69,15 +69,15 @@ class Pipeline(Flow[Reading]):
         # At start-up a silent ring may yet come. Later, a working model is not given up for it.
         absent = ring is None or (ring.heard is None and self.model and not self.sensors.use_sonar)
         beams = 0 if absent else self.sensors.settings.beams
-        misfit = model.misfit(beams, self.sensors.reach)
-        if misfit:
-            raise StorageError(misfit)
+        sensor_mismatch = model.sensor_mismatch(beams, self.sensors.reach)
+        if sensor_mismatch:
+            raise StorageError(sensor_mismatch)
         self._vectoriser = Vectoriser(model.layout)
         self._viewpoints = {
             door.name: Viewpoints(model.expert(door.name).viewpoints, self._doors)
             for door in (self.locator.doors if self.locator else ())
         }
-        self.model, self.misfit = model, ""
+        self.model, self.sensor_mismatch = model, ""
         self.sensors.use_sonar = model.layout.beams > 0
         self.gate.restart()
 
@@ -113,8 +113,12 @@ class Pipeline(Flow[Reading]):
         self.gate.reset()
 
     def faults(self, time: float) -> list[Fault]:
-        misfit = [Fault("model", "misfit", self.misfit)] if self.misfit else []
-        return super().faults(time) + misfit
+        sensor_mismatch = (
+            [Fault("model", "sensor mismatch", self.sensor_mismatch)]
+            if self.sensor_mismatch
+            else []
+        )
+        return super().faults(time) + sensor_mismatch
 
     def _rewind(self) -> None:
         self.reset()
@@ -123,13 +127,15 @@ class Pipeline(Flow[Reading]):
         if self.model is None:
             return None
         if ring := self.sensors.ring_in_use:
-            self.misfit = self.model.misfit(self.sensors.settings.beams, ring.reach)
-            if self.misfit:
+            self.sensor_mismatch = self.model.sensor_mismatch(
+                self.sensors.settings.beams, ring.reach
+            )
+            if self.sensor_mismatch:
                 return None
         vector = self._vector(observation)
         door, not_counted = self.locator.door_in_view() if self.locator else (None, "")
         name = door.name if door else ""
-        verdict = self.model.judge(vector, name)
+        verdict = self.model.classify_vector(vector, name)
         if door and (pose := self.pose):
             viewpoints = self._viewpoints[name]
             not_counted = viewpoints.objection(door, pose, verdict.label, verdict.confidence)

@@ -6,11 +6,12 @@ from typing import Any
 
 from tc_perception.doors.experience import Approaches
 from tc_perception.errors import SensorError
-from tc_perception.layout import CLOSED, NO_DOOR, OPEN, Layout
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN
+from tc_perception.layout import Layout
 from tc_perception.pipeline.flow import Flow
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
-from tc_perception.sensing.novelty import Novelty
+from tc_perception.sensing.duplicates import DuplicateFilter
 from tc_perception.sensing.pairing import Observation
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
 from tc_perception.storage.snapshot import Session
@@ -40,7 +41,7 @@ class Recorder(Flow[Entry]):
         self.label = self.door = ""
         self.epoch = 0.0
         self.skipped = 0
-        self.novelty = Novelty(record.min_change)
+        self.duplicates = DuplicateFilter(record.min_change)
         beams = sensors.beams if self.sensors.ring else 0
         self._vectoriser = Vectoriser(Layout.of(vectors.encoder, beams, vectors.max_range))
         self._grid = Vectoriser(Layout.of("grid", beams, vectors.max_range))
@@ -66,7 +67,7 @@ class Recorder(Flow[Entry]):
         observation = self.current(time)
         entry = self._entry(observation, label)
         grid = self._grid.from_message(observation.frame, observation.ranges)
-        self.novelty.keep((label, self.door), grid)
+        self.duplicates.keep((label, self.door), grid)
         return entry
 
     def door_in_view(self) -> str:
@@ -96,10 +97,10 @@ class Recorder(Flow[Entry]):
                 )
         if not self.label:
             return None
-        if not self.novelty.is_new((self.label, self.door), grid):
+        if not self.duplicates.is_new((self.label, self.door), grid):
             self.skipped += 1
             return None
-        self.novelty.keep((self.label, self.door), grid)
+        self.duplicates.keep((self.label, self.door), grid)
         return self._entry(observation, self.label)
 
     def _entry(self, observation: Observation, label: str, door: str = "") -> Entry:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -11,22 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from tc_perception.errors import SettingsError
-from tc_perception.layout import UNKNOWN, Layout
-
-MAX_LABEL_LENGTH = 64
-
-
-def clean_label(text: str) -> str:
-    """One spelling for a label, however it was typed: `No Door` and `no-door` are `no_door`."""
-    label = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text).strip().lower())
-    if not 0 < len(label) <= MAX_LABEL_LENGTH or not label.isprintable():
-        raise SettingsError(
-            f"A label is 1 to {MAX_LABEL_LENGTH} printable characters; {text[:80]!r} is not."
-        )
-    if label == UNKNOWN:
-        raise SettingsError(f"{UNKNOWN!r} is the answer in doubt, so it cannot be a label.")
-    return label
+from tc_perception.layout import Layout
 
 
 class Session(NamedTuple):

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from tc_perception.errors import StorageError
+from tc_perception.labels import clean_label
 from tc_perception.layout import Layout
 from tc_perception.storage.database import Database
-from tc_perception.storage.snapshot import Profile, Session, Snapshot, Tally, clean_label
+from tc_perception.storage.snapshot import Profile, Session, Snapshot, Tally
 
 PAGE = 1000
 FLOAT = np.dtype("<f4")
@@ -28,7 +29,7 @@ class SnapshotStore:
     def __init__(self, path: str | Path, *, create: bool = False) -> None:
         self.path = Path(path).expanduser()
         self._database = Database(self.path, create)
-        self._together: sqlite3.Connection | None = None
+        self._open_transaction: sqlite3.Connection | None = None
 
     def __enter__(self) -> SnapshotStore:
         return self
@@ -99,13 +100,13 @@ class SnapshotStore:
         return rows[0][0], bool(rows[0][1]), bool(rows[0][2])
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         """Relabel, accept, delete and restore inside this block are all done, or none is."""
-        with self._database.transaction(write=True) as self._together:
+        with self._database.transaction(write=True) as self._open_transaction:
             try:
                 yield
             finally:
-                self._together = None
+                self._open_transaction = None
 
     def relabel(self, ids: Sequence[int], label: str) -> None:
         """Give a label, which also accepts a snapshot that was waiting for review."""
@@ -136,8 +137,8 @@ class SnapshotStore:
             return db.execute(query, values).fetchall()
 
     def _transaction(self, *, write: bool) -> AbstractContextManager[sqlite3.Connection]:
-        if self._together:
-            return nullcontext(self._together)
+        if self._open_transaction:
+            return nullcontext(self._open_transaction)
         return self._database.transaction(write=write)
 
 

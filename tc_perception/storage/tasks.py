@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from tc_perception.errors import SettingsError
-from tc_perception.layout import DOOR_LABELS, DOOR_TASK, NO_DOOR
-from tc_perception.storage.snapshot import Snapshot, clean_label
+from tc_perception.labels import DOOR_LABELS, DOOR_TASK, NO_DOOR, clean_label
+from tc_perception.storage.snapshot import Snapshot
 from tc_perception.yaml_file import read_section
 
 EXAMPLE = "tasks: {people: [red_coat, blue_coat], presence: {door: [open, closed], wall: [wall]}}"

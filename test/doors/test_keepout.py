@@ -9,8 +9,8 @@ from scipy import ndimage
 from doors.test_locator import LAB, map_message, walls
 from doors.test_poses import angles
 from tc_perception.doors.door_map import Door
-from tc_perception.doors.floor import Floor
 from tc_perception.doors.keepout import Keepout
+from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose
 from tc_perception.settings import KeepoutSettings
 
@@ -22,7 +22,7 @@ resolutions = st.sampled_from([0.025, 0.05, 0.1, 0.25])
 
 def keepout_on(floor=None, *doors):
     keepout = Keepout(SETTINGS)
-    keepout.follow(floor or Floor(map_message(walls())))
+    keepout.follow(floor or OccupancyMap(map_message(walls())))
     for door in doors:
         keepout.block(door, FAR, 0.0)
     return keepout
@@ -44,7 +44,7 @@ def test_the_strip_seals_the_doorway_three_cells_thick(x, y, angle, width, resol
     side = round(6 / resolution)
     corner = complex(-3, -3) * complex(math.cos(yaw), math.sin(yaw))
     cells = np.zeros((side, side), np.int8)
-    floor = Floor(map_message(cells, resolution, (corner.real, corner.imag, yaw)))
+    floor = OccupancyMap(map_message(cells, resolution, (corner.real, corner.imag, yaw)))
     door = doorway(x, y, angle, width)
     mask = keepout_on(floor, door).mask()
     along, out = np.array(door.offsets(*floor.centre_of(*np.indices(mask.shape)))) / resolution
@@ -72,7 +72,7 @@ def test_a_door_at_or_off_the_edge_does_not_wrap_round(x, painted):
 
 @given(st.floats(-1.6, 1.6), st.floats(-1.2, 1.2), angles, resolutions)
 def test_no_cell_is_painted_within_the_stopping_margin(dx, dy, angle, resolution):
-    floor = Floor(map_message(np.zeros((400, 400), np.int8), resolution))
+    floor = OccupancyMap(map_message(np.zeros((400, 400), np.int8), resolution))
     keepout, door, pose = keepout_on(floor), doorway(5, 5, angle, 1), Pose(5 + dx, 5 + dy, 0)
     keepout.block(door, pose, 0.0)
     x, y = floor.centre_of(*np.nonzero(keepout.mask() == 100))
@@ -115,9 +115,9 @@ def test_doors_are_lifted_singly_or_all_at_once():
 def test_a_block_keeps_its_place_in_a_resized_map():
     keepout = keepout_on(None, LAB)
     before, version = keepout.mask(), keepout.version
-    keepout.follow(Floor(map_message(walls(3))))
+    keepout.follow(OccupancyMap(map_message(walls(3))))
     assert keepout.version == version
-    keepout.follow(Floor(map_message(np.zeros((220, 240), np.int8), origin=(-2, -1, 0))))
+    keepout.follow(OccupancyMap(map_message(np.zeros((220, 240), np.int8), origin=(-2, -1, 0))))
     assert keepout.version > version
     assert np.array_equal(keepout.mask()[20:, 40:], before)
 
@@ -125,5 +125,5 @@ def test_a_block_keeps_its_place_in_a_resized_map():
 def test_a_block_from_before_the_first_map_is_dropped():
     keepout = Keepout(SETTINGS)
     keepout.block(LAB, FAR, 0.0)
-    keepout.follow(Floor(map_message(walls())))
+    keepout.follow(OccupancyMap(map_message(walls())))
     assert keepout.blocked == []

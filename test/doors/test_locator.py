@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from doors.test_poses import angles, placed, pose_message
 from tc_perception.doors.door_map import Door
-from tc_perception.doors.floor import Floor
 from tc_perception.doors.locator import Locator
+from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.settings import DoorSettings
 
 NORTH = math.pi / 2
@@ -91,7 +91,7 @@ def test_walls_move_with_the_maps_origin(yaw, x, y):
 
 @given(*[st.floats(1, 4)] * 4)
 def test_no_line_slips_through_a_thin_diagonal_wall(a, b, c, d):
-    floor = Floor(map_message(100 * np.eye(200, dtype=np.int8)))
+    floor = OccupancyMap(map_message(100 * np.eye(200, dtype=np.int8)))
     assert floor.wall_between((a, 5 + b), (5 + c, d))
 
 

@@ -9,10 +9,10 @@ import world
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.poses import Pose
 from tc_perception.doors.viewpoints import Taught, Viewpoints
-from tc_perception.offline.train import train
-from tc_perception.pipeline.detector import Pipeline
+from tc_perception.offline.training.train import train
+from tc_perception.pipeline.detector import Detector
+from tc_perception.pipeline.model_io import load_model
 from tc_perception.settings import DoorSettings, TrainSettings
-from tc_perception.storage.model_file import load_model
 from tc_perception.storage.store import SnapshotStore
 
 LAB = Door("lab", ((5.0, 2.0), (5.0, 3.0)))
@@ -44,8 +44,8 @@ def test_elsewhere_both_labels_must_have_been_taught_from_there(pose):
 
 
 def test_closed_must_be_surer_from_aside_and_at_a_door_that_has_misled():
-    assert objection(ASIDE, BOTH, confidence=0.95) == "too close to call"
-    assert objection(AHEAD, [Taught.MISTAKEN], at=FAR, confidence=0.95) == "too close to call"
+    assert objection(ASIDE, BOTH, confidence=0.95) == "low confidence"
+    assert objection(AHEAD, [Taught.MISTAKEN], at=FAR, confidence=0.95) == "low confidence"
     assert not objection(AHEAD, [Taught.MISTAKEN], at=FAR)
     assert not objection(AHEAD, BOTH, confidence=0.95)
     assert not objection(ASIDE, BOTH, confidence=0.95, label="open")
@@ -80,7 +80,7 @@ def teach(folder, learner="knn", misleading=False):
 
 
 def meet_closed_door(model, doors_file, pose):
-    pipeline = Pipeline(load_model(model), doors=DoorSettings(str(doors_file)))
+    pipeline = Detector(load_model(model), doors=DoorSettings(str(doors_file)))
     pipeline.on_map(world.floor(), 1000.0)
     pipeline.on_pose(world.pose(*pose), 1000.0)
     for topic, time, message in world.drive(("closed", 1)):

@@ -3,8 +3,8 @@ import pytest
 
 from tc_perception import TCClassifier, cluster_tasks
 from tc_perception.errors import LearningError
-from tc_perception.learning import clusters as module
-from tc_perception.learning.clusters import TaskClusters
+from tc_perception.learning.clustering import clusters as module
+from tc_perception.learning.clustering.clusters import TaskClusters
 
 METHODS = pytest.mark.parametrize("method", ["views", "paper"])
 

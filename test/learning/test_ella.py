@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
 from tc_perception.errors import LearningError
-from tc_perception.learning.ella import ELLA
+from tc_perception.learning.lifelong.ella import ELLA
 
 
 def related(count, n=40, d=6, rank=2, regression=False, seed=0, gap=1.5):

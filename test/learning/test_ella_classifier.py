@@ -5,8 +5,8 @@ import pytest
 
 from tc_perception import Layout, encode
 from tc_perception.errors import LearningError
-from tc_perception.learning.ella import ELLA
 from tc_perception.learning.ella_classifier import ELLAClassifier, _batches, _held_out
+from tc_perception.learning.lifelong.ella import ELLA
 from world import picture, ranges
 
 LABELS = ("closed", "no_door", "open")

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from tc_perception.learning.ella_examples import Examples
-from tc_perception.learning.ella_task import fit_alone
+from tc_perception.learning.lifelong.task_model import fit_alone
+from tc_perception.learning.lifelong.validation import Examples
 
 
 def fitted(n, d, regression, seed=0, ridge=0.01):

@@ -3,7 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tc_perception.learning.partition import best_partitions, local_partitions, partition_score
+from tc_perception.learning.clustering.partition import (
+    best_partitions,
+    local_partitions,
+    partition_score,
+)
 
 
 def every_partition(count):

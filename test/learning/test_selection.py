@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tc_perception.errors import LearningError
-from tc_perception.learning.ella import ELLA
-from tc_perception.learning.selection import (
+from tc_perception.learning.lifelong.ella import ELLA
+from tc_perception.learning.lifelong.task_selection import (
     SELECTORS,
     TARGET_FIT,
     TARGET_INFORMATION,

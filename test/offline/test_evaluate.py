@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tc_perception.cli import cli
 from tc_perception.layout import Layout
-from tc_perception.offline.dataset import Dataset
 from tc_perception.offline.evaluation import evaluate, folds, trials
+from tc_perception.offline.training.dataset import Dataset
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
 from tc_perception.storage.store import SnapshotStore

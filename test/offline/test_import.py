@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tc_perception.errors import SettingsError
-from tc_perception.offline.spans import Span, read_spans
+from tc_perception.offline.ingest.spans import Span, read_spans
 from tc_perception.storage.store import SnapshotStore
 from world import drive, entry, picture, refusal, run, write_bag, write_data
 

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tc_perception.errors import SettingsError
-from tc_perception.offline.importing import import_source
+from tc_perception.offline.ingest.importing import import_source
 from tc_perception.offline.review.changes import format_ids, parse_ids
 from tc_perception.offline.review.listing import list_snapshots
 from tc_perception.offline.review.terminal import ECHO, half_blocks

@@ -2,8 +2,8 @@ import pytest
 from click.testing import CliRunner
 
 from tc_perception.cli import cli
-from tc_perception.learning.selection import SELECTORS
-from tc_perception.offline.suggest import suggest
+from tc_perception.learning.lifelong.task_selection import SELECTORS
+from tc_perception.offline.training.suggest import suggest
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
 from world import entry, refusal, run, write_data

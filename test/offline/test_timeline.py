@@ -6,9 +6,9 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from tc_perception.errors import SettingsError, StorageError
-from tc_perception.offline import charts
-from tc_perception.offline.spans import Span
-from tc_perception.offline.timeline import draw_timeline
+from tc_perception.offline.ingest.spans import Span
+from tc_perception.offline.rendering import charts
+from tc_perception.offline.replay.timeline import draw_timeline
 from world import drive, run, write_bag
 
 

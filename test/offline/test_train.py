@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tc_perception.storage.model_file import load_model
+from tc_perception.pipeline.model_io import load_model
 from tc_perception.storage.store import SnapshotStore
 from world import drive, entry, refusal, run, states, write_bag, write_data
 

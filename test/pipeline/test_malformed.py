@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from image_messages import COLOUR, MONO, compressed_message, image_message
-from tc_perception.pipeline.detector import Pipeline
+from tc_perception.pipeline.detector import Detector
+from tc_perception.pipeline.model_io import load_model
 from tc_perception.settings import DoorSettings, SensorSettings
-from tc_perception.storage.model_file import load_model
 from world import FACING_LAB, floor, frame, picture, pose, ranges, scan, sonar_array, sonar_range
 
 ODD = [math.nan, math.inf, -math.inf, 1e38, -1e38]
@@ -83,7 +83,7 @@ def bad_map(rng):
 
 
 def test_ten_thousand_malformed_images_give_no_reading(camera_model):
-    rng, pipeline = random.Random(0), Pipeline(load_model(camera_model))
+    rng, pipeline = random.Random(0), Detector(load_model(camera_model))
     assert not any(pipeline.on_image(bad_image(rng), n / 10) for n in range(10_000))
     assert pipeline.faults(1000.0)[0].code == "unreadable"
     assert [pipeline.on_image(frame("closed", n), 1000 + n / 10).alert for n in range(3)][-1]
@@ -98,7 +98,7 @@ def test_ten_thousand_malformed_images_give_no_reading(camera_model):
     ],
 )
 def test_ten_thousand_malformed_sweeps_give_no_alert(sonar_model, make, settings):
-    rng, pipeline = random.Random(1), Pipeline(load_model(sonar_model), SensorSettings(**settings))
+    rng, pipeline = random.Random(1), Detector(load_model(sonar_model), SensorSettings(**settings))
     for number in range(10_000):
         pipeline.on_sonar(make(rng), number / 50)
         if number % 5 == 0:
@@ -109,7 +109,7 @@ def test_ten_thousand_malformed_sweeps_give_no_alert(sonar_model, make, settings
 
 def test_ten_thousand_malformed_poses_and_maps_block_nothing(camera_model, doors_file):
     rng = random.Random(2)
-    pipeline = Pipeline(load_model(camera_model), doors=DoorSettings(doors=str(doors_file)))
+    pipeline = Detector(load_model(camera_model), doors=DoorSettings(doors=str(doors_file)))
     for number in range(5_000):
         pipeline.on_pose(bad_pose(rng), number / 10)
         pipeline.on_odometry(bad_pose(rng), number / 10)

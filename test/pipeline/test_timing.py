@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from tc_perception.pipeline.detector import Pipeline
+from tc_perception.pipeline.detector import Detector
+from tc_perception.pipeline.model_io import load_model
 from tc_perception.settings import SensorSettings
-from tc_perception.storage.model_file import load_model
 from world import drive, frame, ranges, scan, sonar_range
 
 NAMES = tuple(f"sonar_{n}" for n in range(24))
@@ -53,7 +53,7 @@ def test_each_reading_has_a_new_sweep_and_the_rate_is_kept(
 ):
     scans = [("/sonar", 1000.04 + n / hertz, scan(ranges("closed", n))) for n in range(10 * hertz)]
     sonar = list(staggered_ring(hertz)) if staggered else scans
-    pipeline = Pipeline(
+    pipeline = Detector(
         load_model(sonar_model), SensorSettings(sonar_topics=NAMES if staggered else ())
     )
     readings = play(pipeline, camera(fps, jitter=jitter) + sonar)
@@ -72,35 +72,35 @@ def test_each_reading_has_a_new_sweep_and_the_rate_is_kept(
     "stamp", [lambda t: t, lambda t: 0.0, lambda t: t + 7200, lambda t: t - 999]
 )
 def test_stamps_that_are_zero_or_hours_off_change_nothing(camera_model, fps, stamp):
-    readings = play(Pipeline(load_model(camera_model)), camera(fps, stamp=stamp))
+    readings = play(Detector(load_model(camera_model)), camera(fps, stamp=stamp))
     assert 0.74 * min(fps, 10) <= len(readings) / 10 <= min(fps, 10)
     assert readings[2].alert
 
 
 def test_a_burst_of_frames_is_one_glimpse(camera_model):
     burst = [("/image", 1000 + n / 1000, frame("closed", n)) for n in range(50)]
-    assert len(play(Pipeline(load_model(camera_model)), burst)) == 1
+    assert len(play(Detector(load_model(camera_model)), burst)) == 1
 
 
 def test_a_repeated_stamp_is_not_new(camera_model):
-    pipeline = Pipeline(load_model(camera_model))
+    pipeline = Detector(load_model(camera_model))
     assert len(play(pipeline, camera(10, 3, stamp=lambda time: 77.0))) == 1
     assert "frozen" in pipeline.faults(1003.0)[0].message
 
 
 def test_identical_frames_are_a_frozen_camera_unless_that_check_is_off(camera_model):
     still = [("/image", 1000 + n / 10, frame("closed", 0, 1000 + n / 10)) for n in range(60)]
-    pipeline = Pipeline(load_model(camera_model))
+    pipeline = Detector(load_model(camera_model))
     play(pipeline, still[:24])
     assert (pipeline.state, pipeline.faults(1002.4)[0].code) == ("unknown", "frozen")
-    pipeline = Pipeline(load_model(camera_model), SensorSettings(frozen_after=0))
+    pipeline = Detector(load_model(camera_model), SensorSettings(frozen_after=0))
     assert len(play(pipeline, still)) == 60
 
 
 def test_frames_held_up_in_a_queue_are_dropped(camera_model):
     events = camera(10, 5)
     stalled = [(topic, max(t, 1003.0 + t * 1e-6) if t > 1001 else t, m) for topic, t, m in events]
-    pipeline = Pipeline(load_model(camera_model))
+    pipeline = Detector(load_model(camera_model))
     for reading in play(pipeline, stalled):
         stamp = reading.observation.frame.header.stamp
         assert reading.observation.time - stamp.sec - stamp.nanosec / 1e9 <= 0.51
@@ -109,13 +109,13 @@ def test_frames_held_up_in_a_queue_are_dropped(camera_model):
 
 def test_one_stray_old_frame_is_dropped_and_resets_nothing(camera_model):
     events = [*camera(10, 5), ("/image", 1003.05, frame("open", 0, 1001.0))]
-    readings = play(Pipeline(load_model(camera_model)), events)
+    readings = play(Detector(load_model(camera_model)), events)
     assert (len(readings), alerts(readings)) == (50, [(0.2, "closed")])
 
 
 def test_readings_resume_after_a_bag_is_paused(camera_model):
     events = [(topic, time + 20 * (time > 1002), m) for topic, time, m in camera(10, 6)]
-    assert [label for _, label in alerts(play(Pipeline(load_model(camera_model)), events))] == [
+    assert [label for _, label in alerts(play(Detector(load_model(camera_model)), events))] == [
         "closed"
     ] * 2
 
@@ -123,7 +123,7 @@ def test_readings_resume_after_a_bag_is_paused(camera_model):
 @pytest.mark.parametrize("clock_rewinds", [False, True])
 def test_a_looping_bag_gives_the_same_alerts_on_every_lap(sonar_model, clock_rewinds):
     lap = list(drive(("closed", 1), ("open", 1), ("closed", 1)))
-    pipeline, laps = Pipeline(load_model(sonar_model)), []
+    pipeline, laps = Detector(load_model(sonar_model)), []
     for number in range(4):
         shift = 0 if clock_rewinds else 3 * number
         readings = play(pipeline, [(topic, time + shift, m) for topic, time, m in lap])
@@ -134,7 +134,7 @@ def test_a_looping_bag_gives_the_same_alerts_on_every_lap(sonar_model, clock_rew
 
 def test_a_few_dead_sonars_are_left_out_and_too_many_give_unknown(sonar_model):
     def outcome(dead):
-        pipeline = Pipeline(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
+        pipeline = Detector(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
         ring = staggered_ring(10, alive=lambda beam, time: beam not in dead or time < 2)
         last = play(pipeline, [*camera(30), *ring])[-1]
         assert np.flatnonzero(np.isnan(last.observation.ranges)).tolist() == list(dead)
@@ -145,13 +145,13 @@ def test_a_few_dead_sonars_are_left_out_and_too_many_give_unknown(sonar_model):
 
 
 def test_a_sonar_that_is_dead_from_the_start_does_not_hold_up_the_rest(sonar_model):
-    pipeline = Pipeline(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
+    pipeline = Detector(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
     ring = staggered_ring(10, alive=lambda beam, time: beam != 7)
     assert alerts(play(pipeline, [*camera(30), *ring]))[0][0] < 1.0
 
 
 def test_without_its_sonar_a_model_gives_no_reading(sonar_model):
-    pipeline = Pipeline(load_model(sonar_model))
+    pipeline = Detector(load_model(sonar_model))
     assert (
         len(play(pipeline, [*camera(10), *(e for e in drive(("closed", 2)) if e[0] == "/sonar")]))
         <= 21
@@ -160,7 +160,7 @@ def test_without_its_sonar_a_model_gives_no_reading(sonar_model):
 
 
 def test_a_new_model_restarts_the_count(camera_model):
-    pipeline, events = Pipeline(load_model(camera_model)), camera(10, 1)
+    pipeline, events = Detector(load_model(camera_model)), camera(10, 1)
     play(pipeline, events[:2])
     pipeline.set_model(load_model(camera_model))
     assert alerts(play(pipeline, events[2:])) == [(0.4, "closed")]

@@ -1,6 +1,6 @@
 """Teaching and driving in the simulated office, through the three-reading gate."""
 
-from benchmarks.approaches import BOTH, outcome, record, teach
+from benchmarks.accuracy.approaches import BOTH, outcome, record, teach
 from simulator import GLASS_DOOR
 
 

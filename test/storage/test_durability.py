@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 from tc_perception.errors import StorageError
-from tc_perception.offline.train import train
-from tc_perception.storage.model_file import load_model, previous_path, save_model
+from tc_perception.offline.training.train import train
+from tc_perception.pipeline.model_io import load_model, save_model
+from tc_perception.storage.model_file import previous_path
 from tc_perception.storage.store import SnapshotStore
 from world import entry, write_data, write_model
 

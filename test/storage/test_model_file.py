@@ -10,10 +10,11 @@ import pytest
 
 from tc_perception import encode
 from tc_perception.errors import StorageError
-from tc_perception.offline.dataset import load_dataset
-from tc_perception.offline.train import fit_model
+from tc_perception.offline.training.dataset import load_dataset
+from tc_perception.offline.training.train import fit_model
+from tc_perception.pipeline.model_io import load_model, save_model
 from tc_perception.settings import TrainSettings
-from tc_perception.storage.model_file import MAX_BYTES, load_model, previous_path, save_model
+from tc_perception.storage.model_file import MAX_BYTES, previous_path
 from tc_perception.storage.store import SnapshotStore
 from world import picture, ranges, refusal, write_data
 
@@ -27,8 +28,8 @@ def test_a_model_judges_the_same_after_saving(tmp_path, learner):
     assert (back.layout, back.reach, back.summary) == (model.layout, 5.0, model.summary)
     for label in ("open", "closed", "no_door"):
         vector = encode(picture(label), ranges(label))
-        assert back.judge(vector, "lab") == model.judge(vector, "lab")
-        assert back.judge(vector).label == label
+        assert back.classify_vector(vector, "lab") == model.classify_vector(vector, "lab")
+        assert back.classify_vector(vector).label == label
 
 
 def test_the_previous_model_is_kept_beside_the_new_one(tmp_path, sonar_model, camera_model):
@@ -42,13 +43,13 @@ def test_the_previous_model_is_kept_beside_the_new_one(tmp_path, sonar_model, ca
 def test_damage_anywhere_is_refused_or_harmless(tmp_path, camera_model):
     sound, rng, path = camera_model.read_bytes(), random.Random(0), tmp_path / "m.tcm"
     vector, refused = encode(picture("open")), 0
-    expected = load_model(camera_model).judge(vector)
+    expected = load_model(camera_model).classify_vector(vector)
     for trial in range(150):
         at = rng.randrange(len(sound))
         flipped = sound[:at] + bytes([sound[at] ^ 0xFF]) + sound[at + 1 :]
         path.write_bytes(flipped if trial % 3 else sound[:at])
         try:
-            assert load_model(path).judge(vector) == expected
+            assert load_model(path).classify_vector(vector) == expected
         except StorageError as error:
             refused += str(path) in str(error)
     assert refused > 130

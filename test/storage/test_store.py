@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tc_perception.errors import SettingsError, StorageError
-from tc_perception.storage.snapshot import clean_label
+from tc_perception.labels import clean_label
 from tc_perception.storage.store import SnapshotStore
 from world import entry, write_data
 

@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from tc_perception.layout import BUILT_IN_WIDTHS, UNKNOWN, Layout
-from tc_perception.learning.clusters import TaskClusters
-from tc_perception.offline.advice import advise
-from tc_perception.offline.charts_html import check_replaceable
-from tc_perception.offline.dataset import Dataset, load_dataset, vectors_of
+from tc_perception.labels import UNKNOWN
+from tc_perception.layout import BUILT_IN_WIDTHS, Layout
+from tc_perception.learning.clustering.clusters import TaskClusters
 from tc_perception.offline.evaluation import verdict
 from tc_perception.offline.evaluation.folds import Fold, sessions_of, split, thinned
 from tc_perception.offline.evaluation.report import write_report
 from tc_perception.offline.evaluation.trials import MODEL, PLAIN, SONAR, Trials, main_pair, scores
-from tc_perception.offline.progress import Progress, quietly
-from tc_perception.offline.train import task_of
+from tc_perception.offline.rendering.html_page import check_replaceable
+from tc_perception.offline.training.advice import advise
+from tc_perception.offline.training.dataset import Dataset, load_dataset, vectors_of
+from tc_perception.offline.training.train import task_of
+from tc_perception.progress import Progress, quietly
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tc_perception.errors import LearningError
-from tc_perception.offline.dataset import Dataset
+from tc_perception.offline.training.dataset import Dataset
 from tc_perception.storage.tasks import Task
 
 MAX_FOLDS = 5

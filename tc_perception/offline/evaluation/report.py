@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from tc_perception.layout import BUILT_IN_WIDTHS, GRID
-from tc_perception.offline import charts
-from tc_perception.offline.charts_html import write_page
-from tc_perception.offline.dataset import Dataset
 from tc_perception.offline.evaluation.trials import MODEL, PLAIN, SONAR
-from tc_perception.storage.model import POOLED, Model
+from tc_perception.offline.rendering import charts
+from tc_perception.offline.rendering.html_page import write_page
+from tc_perception.offline.training.dataset import Dataset
+from tc_perception.pipeline.model import POOLED, Model
 from tc_perception.storage.store import SnapshotStore
 
 

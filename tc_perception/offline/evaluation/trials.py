@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tc_perception.layout import CLOSED, OPEN, UNKNOWN
+from tc_perception.labels import CLOSED, OPEN, UNKNOWN
 from tc_perception.learning.classifier import TCClassifier
-from tc_perception.learning.clusters import TaskClusters
-from tc_perception.offline.dataset import Dataset
+from tc_perception.learning.clustering.clusters import TaskClusters
 from tc_perception.offline.evaluation.folds import Fold
-from tc_perception.offline.progress import Progress
-from tc_perception.offline.train import fit_model
+from tc_perception.offline.training.dataset import Dataset
+from tc_perception.offline.training.train import fit_model
+from tc_perception.pipeline.model import Model
+from tc_perception.progress import Progress
 from tc_perception.settings import TrainSettings
-from tc_perception.storage.model import Model
 from tc_perception.storage.tasks import Task
 
 SHOTS = (2, 5, 10, 20, 50)

@@ -5,7 +5,7 @@ from typing import Any
 
 from scipy.special import betaincinv
 
-from tc_perception.layout import CLOSED
+from tc_perception.labels import CLOSED
 from tc_perception.offline.evaluation.folds import Split
 from tc_perception.offline.evaluation.trials import MODEL, PLAIN, SONAR
 

@@ -31,7 +31,7 @@ def apply(store: SnapshotStore, changes: Changes) -> dict[str, Any]:
     ids = sorted({*relabelled, *changes.accept, *changes.delete, *changes.restore})
     known = {tally.label for tally in store.tallies()}
     moves: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    with store.together():
+    with store.transaction():
         try:
             before = [_standing(store, number) for number in ids]
             for label, chosen in changes.relabel:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tc_perception.errors import SettingsError
-from tc_perception.layout import CLOSED, DOOR_LABELS, NO_DOOR, OPEN
-from tc_perception.offline.charts_html import write_page
-from tc_perception.offline.progress import Progress, quietly
+from tc_perception.labels import CLOSED, DOOR_LABELS, NO_DOOR, OPEN, clean_label
+from tc_perception.offline.rendering.html_page import write_page
 from tc_perception.offline.review.opinions import Opinion, model_opinion, opinions
-from tc_perception.storage.model import Model
-from tc_perception.storage.snapshot import Snapshot, clean_label
+from tc_perception.pipeline.model import Model
+from tc_perception.progress import Progress, quietly
+from tc_perception.storage.snapshot import Snapshot
 from tc_perception.storage.store import SnapshotStore
 
 # A guess that contradicts the label makes a suspect from this much suspicion.

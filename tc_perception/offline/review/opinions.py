@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tc_perception.layout import BUILT_IN_WIDTHS, DEFAULT_ENCODER, DOOR_LABELS, Layout
+from tc_perception.labels import DOOR_LABELS
+from tc_perception.layout import BUILT_IN_WIDTHS, DEFAULT_ENCODER, Layout
 from tc_perception.learning.classifier import TCClassifier
-from tc_perception.offline.dataset import Dataset, vectors_of
 from tc_perception.offline.evaluation.folds import sessions_of, stretches, thinned, without_copies
-from tc_perception.offline.progress import Progress
-from tc_perception.storage.model import Model
+from tc_perception.offline.training.dataset import Dataset, vectors_of
+from tc_perception.pipeline.model import Model
+from tc_perception.progress import Progress
 from tc_perception.storage.snapshot import Snapshot
 from tc_perception.storage.store import SnapshotStore
 
@@ -77,9 +78,9 @@ def opinions(
 
 def model_opinion(store: SnapshotStore, snapshot: Snapshot, model: Model) -> Opinion | None:
     """A trained model's view of a snapshot, if their sensors fit."""
-    if model.misfit(snapshot.profile.layout.beams, snapshot.profile.reach):
+    if model.sensor_mismatch(snapshot.profile.layout.beams, snapshot.profile.reach):
         return None
-    said = model.judge(vectors_of(store, [snapshot], model.layout)[0], snapshot.door)
+    said = model.classify_vector(vectors_of(store, [snapshot], model.layout)[0], snapshot.door)
     agrees = said.guess == DOOR_LABELS.get(snapshot.label, snapshot.label)
     return Opinion(said.guess, said.confidence, -said.confidence if agrees else said.confidence)
 

@@ -1,0 +1,1 @@
+"""Accuracy on the public photos and in the simulator."""

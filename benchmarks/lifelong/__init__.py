@@ -1,0 +1,1 @@
+"""ELLA and active task selection."""

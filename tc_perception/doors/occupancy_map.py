@@ -1,0 +1,68 @@
+"""The site's occupancy grid: its geometry and its walls."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tc_perception.doors.door_map import Point
+from tc_perception.doors.poses import Pose, frame_of
+from tc_perception.errors import SensorError
+
+MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
+OCCUPIED = 65
+RESOLUTIONS = (0.002, 1.0)
+
+
+class OccupancyMap:
+    """Reads an OccupancyGrid in place, so that a large map costs nothing to take."""
+
+    def __init__(self, message: Any) -> None:
+        self.info = info = message.info
+        self.frame_id = message.header.frame_id
+        self.frame = frame_of(message)
+        self.resolution = float(info.resolution)
+        self.shape = int(info.height), int(info.width)
+        origin = Pose.of(info.origin)
+        # Map servers often leave the origin's rotation all zero, which means none.
+        self._origin = origin._replace(yaw=0.0) if math.isnan(origin.yaw) else origin
+        if not 0 < len(message.data) == self.shape[0] * self.shape[1]:
+            raise SensorError(
+                f"The map is {info.width}x{info.height} but has {len(message.data)} cells."
+            )
+        if not (RESOLUTIONS[0] <= self.resolution <= RESOLUTIONS[1] and self._origin.valid):
+            raise SensorError(
+                f"The map needs a finite origin and cells of {RESOLUTIONS[0]} to "
+                f"{RESOLUTIONS[1]} m; its cells are {self.resolution:g} m."
+            )
+        self._cells = np.asarray(message.data, np.int8).reshape(self.shape)
+
+    @property
+    def geometry(self) -> tuple[Any, ...]:
+        return self.frame_id, self.shape, self.resolution, self._origin
+
+    def cell_of(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """The row and column of a point, or of arrays of them. They may lie off the map."""
+        ox, oy, yaw = self._origin
+        cos, sin = math.cos(yaw) / self.resolution, math.sin(yaw) / self.resolution
+        rows, columns = (y - oy) * cos - (x - ox) * sin, (x - ox) * cos + (y - oy) * sin
+        return np.floor(rows).astype(int), np.floor(columns).astype(int)
+
+    def centre_of(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ox, oy, yaw = self._origin
+        cos, sin = math.cos(yaw) * self.resolution, math.sin(yaw) * self.resolution
+        u, v = columns + 0.5, rows + 0.5
+        return ox + u * cos - v * sin, oy + u * sin + v * cos
+
+    def holds(self, rows: Any, columns: Any) -> Any:
+        return (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
+
+    def wall_between(self, start: Point, end: Point) -> bool:
+        steps = np.linspace(0, 1, int(3 * math.dist(start, end) / self.resolution) + 2)
+        rows, columns = self.cell_of(
+            *(a + steps * (b - a) for a, b in zip(start, end, strict=True))
+        )
+        # Each step's corner cell is tried too, or the line could slip through a diagonal wall.
+        rows, columns = np.append(rows, rows[1:]), np.append(columns, columns[:-1])
+        inside = self.holds(rows, columns)
+        return bool((self._cells[rows[inside], columns[inside]] >= OCCUPIED).any())

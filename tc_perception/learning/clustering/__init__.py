@@ -1,0 +1,1 @@
+"""Task clustering (Thrun and O'Sullivan, 1995)."""

@@ -1,0 +1,1 @@
+"""What a file, a bag or a live graph holds, and the config that fits it."""

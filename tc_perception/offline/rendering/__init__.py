@@ -1,0 +1,1 @@
+"""What the charts and the HTML pages share."""

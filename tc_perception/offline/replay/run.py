@@ -1,0 +1,170 @@
+"""Runs bags through the pipeline that the live node runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tc_perception.errors import BagError, StorageError, TCError
+from tc_perception.labels import UNKNOWN
+from tc_perception.offline.bags import Bag
+from tc_perception.offline.ingest.spans import read_spans
+from tc_perception.offline.inspection import topics
+from tc_perception.offline.replay.playback import Playback
+from tc_perception.offline.replay.scoring import score
+from tc_perception.pipeline.detector import Detector, Reading
+from tc_perception.pipeline.model import Model
+from tc_perception.pipeline.model_io import load_model
+from tc_perception.progress import Progress, quietly
+from tc_perception.sensing.camera import stamp_of
+from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    topic_options: topics.TopicOptions = field(default_factory=topics.TopicOptions)
+    gate: GateSettings = field(default_factory=GateSettings)
+    doors: DoorSettings = field(default_factory=DoorSettings)
+    keepout: KeepoutSettings = field(default_factory=KeepoutSettings)
+
+
+def replay(
+    path: str | Path,
+    model: Model | str | Path,
+    options: ReplayOptions | None = None,
+    *,
+    truth: str | Path | None = None,
+    timeline: str | Path | None = None,
+    progress: Progress = quietly,
+) -> dict[str, Any]:
+    """Stream one bag. Every `time` in the result is in seconds from its first message."""
+    options = options or ReplayOptions()
+    model = model if isinstance(model, Model) else load_model(model)
+    if timeline:
+        from tc_perception.offline.replay.timeline import draw_timeline, picture_kind
+
+        picture_kind(Path(timeline))
+    with Bag(path) as bag:
+        spans = read_spans(truth, bag.start, bag.end) if truth else []
+        camera = topics.choose_camera(bag, options.topic_options.image_topic)
+        sensors, sonar = topics.sensor_settings(bag, options.topic_options, model.layout.beams)
+        pipeline = Detector(model, sensors, options.gate, options.doors, options.keepout)
+        playback = Playback(bag, pipeline, options.topic_options, camera, sonar)
+        log = _Log(pipeline, keep_readings=bool(timeline))
+        for time, reading in playback.run(progress):
+            log.add(time, reading)
+        if not log.readings:
+            raise BagError(f"{path} gave no reading. {playback.why_nothing()}")
+        result = {
+            "bag": str(path),
+            "start": bag.start,
+            "duration": round(bag.end - bag.start, 6),
+            "topics": playback.topics,
+            "frames": pipeline.sensors.camera.received,
+            "dropped": dict(+pipeline.sensors.camera.dropped),
+            "readings": log.readings,
+            "doubtful": log.doubtful,
+            "alerts": log.alerts,
+            "states": log.states,
+            "blocks": log.blocks,
+            "faults": [
+                {"time": round(time, 3), "part": fault.part, "message": fault.message}
+                for time, fault in playback.faults.values()
+            ],
+            "notes": bag.notes,
+        }
+    if truth:
+        result["score"] = score(log.alerts, log.states, spans, model.labels)
+    if timeline:
+        draw_timeline(Path(timeline), result, log.trace, spans)
+    return result
+
+
+def replay_many(
+    bags: Sequence[str | Path],
+    model: str | Path,
+    options: ReplayOptions | None = None,
+    *,
+    truths: Sequence[str | Path | None] = (),
+    jobs: int = -1,
+    progress: Progress = quietly,
+) -> list[dict[str, Any]]:
+    """Replay in parallel, on joblib's active backend. A bag that is refused gives its `error`."""
+    from joblib import Parallel, delayed
+
+    load_model(model)
+    pairs = zip(bags, truths or [None] * len(bags), strict=True)
+    calls = [delayed(_replay_or_explain)(bag, model, options, truth) for bag, truth in pairs]
+    results: list[dict[str, Any]] = []
+    progress("Replaying bags", 0, len(calls))
+    for result in Parallel(n_jobs=jobs, return_as="generator")(calls):
+        results.append(result)
+        progress("Replaying bags", len(results), len(calls))
+    return results
+
+
+def combine(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Many bags' results under `bags`, with their totals, and every alert with its bag."""
+    done = [result for result in results if "error" not in result]
+    return {
+        "frames": sum(result["frames"] for result in done),
+        "readings": sum(result["readings"] for result in done),
+        "alerts": [
+            {**alert, "bag": result["bag"]} for result in done for alert in result["alerts"]
+        ],
+        "bags": list(results),
+    }
+
+
+def _replay_or_explain(
+    bag: str | Path, model: str | Path, options: ReplayOptions | None, truth: str | Path | None
+) -> dict[str, Any]:
+    try:
+        return replay(bag, model, options, truth=truth)
+    except TCError as error:
+        return {"bag": str(bag), "error": str(error)}
+
+
+class _Log:
+    """What changed, and when. It grows with the changes, not with the bag."""
+
+    def __init__(self, pipeline: Detector, keep_readings: bool) -> None:
+        self._pipeline, self._keep_readings = pipeline, keep_readings
+        self.readings = self.doubtful = 0
+        self.alerts: list[dict[str, Any]] = []
+        self.states: list[dict[str, Any]] = []
+        self.blocks: list[dict[str, Any]] = []
+        self.trace: list[tuple[float, str, str, float]] = []
+        self._state, self._version = UNKNOWN, 0
+        self._blocked: list[str] = []
+
+    def add(self, time: float, reading: Reading | None) -> None:
+        pipeline = self._pipeline
+        if pipeline.sensor_mismatch:
+            raise StorageError(pipeline.sensor_mismatch)
+        if reading:
+            self._add_reading(round(time, 6), reading)
+        if pipeline.state != self._state or (reading and reading.alert):
+            self._state = pipeline.state
+            self.states.append({"time": round(time, 6), "state": self._state})
+        if pipeline.keepout.version != self._version:
+            self._version = pipeline.keepout.version
+            if pipeline.keepout.blocked != self._blocked:
+                self._blocked = pipeline.keepout.blocked
+                self.blocks.append({"time": round(time, 6), "blocked": self._blocked})
+
+    def _add_reading(self, time: float, reading: Reading) -> None:
+        self.readings += 1
+        self.doubtful += reading.doubtful
+        if self._keep_readings:
+            self.trace.append((time, reading.label, reading.guess, reading.confidence))
+        if reading.alert:
+            self.alerts.append(
+                {
+                    "time": time,
+                    "state": reading.label,
+                    "confidence": round(reading.confidence, 4),
+                    "door": reading.door,
+                    "stamp": stamp_of(reading.observation.frame),
+                }
+            )

@@ -1,0 +1,1 @@
+"""Snapshots to a model, and advice on what to collect next."""

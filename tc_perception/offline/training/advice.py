@@ -1,0 +1,30 @@
+"""What a collection still lacks, in words for the operator."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from tc_perception.labels import CLOSED, DOOR_TASK, NO_DOOR, OPEN
+from tc_perception.storage.snapshot import Tally
+from tc_perception.storage.tasks import Task
+
+ENOUGH = 5
+
+
+def advise(tallies: Iterable[Tally], task: Task) -> list[str]:
+    counts: Counter[str] = Counter()
+    sessions: defaultdict[int, set[str]] = defaultdict(set)
+    for tally in tallies:
+        if tally.usable and tally.label in task.classes:
+            counts[task.classes[tally.label]] += tally.number
+            sessions[tally.session].add(task.classes[tally.label])
+    wanted = (OPEN, CLOSED, NO_DOOR) if task.name == DOOR_TASK else task.classes.values()
+    advice = [
+        f"{name}: only {counts[name]}; take {ENOUGH} or more"
+        if counts[name]
+        else f"{name}: none yet"
+        for name in dict.fromkeys(wanted)
+        if counts[name] < ENOUGH
+    ]
+    if len(counts) > 1 and all(len(names) == 1 for names in sessions.values()):
+        advice.append("each label comes from its own session, so the model may learn the light")
+    return advice

@@ -1,0 +1,141 @@
+"""Stored snapshots as arrays of one layout, from sensors that belong together."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+import numpy as np
+
+from tc_perception.errors import LearningError, SettingsError
+from tc_perception.layout import DEFAULT_ENCODER, DEFAULT_MAX_RANGE, Layout
+from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.progress import Progress, quietly
+from tc_perception.sensing.pictures import open_picture
+from tc_perception.settings import TrainSettings, VectorSettings
+from tc_perception.storage.snapshot import Profile, Snapshot, same_reach
+from tc_perception.storage.store import SnapshotStore
+from tc_perception.storage.tasks import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Row i of `X`, and of `grids` (10x10 RGB as uint8), belongs to snapshot i."""
+
+    snapshots: Sequence[Snapshot]
+    X: np.ndarray
+    grids: np.ndarray
+    layout: Layout
+    reach: float = 0.0
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({snapshot.label for snapshot in self.snapshots})
+
+    def take(self, rows: np.ndarray) -> Dataset:
+        snapshots = [self.snapshots[row] for row in rows]
+        return replace(self, snapshots=snapshots, X=self.X[rows], grids=self.grids[rows])
+
+    def arrays(self, task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The task's X, y and groups, which are collection sessions."""
+        rows, y = task.select(self.snapshots)
+        return self.X[rows], y, np.array([self.snapshots[row].session.key for row in rows], str)
+
+
+def sensor_profiles(snapshots: Sequence[Snapshot]) -> list[tuple[str, int]]:
+    """Each profile in words, with its count, in order of appearance. Users count them from 1."""
+    counts: Counter[str] = Counter()
+    for profile, count in Counter(snapshot.profile for snapshot in snapshots).items():
+        counts[str(profile)] += count
+    return list(counts.items())
+
+
+def load_dataset(
+    store: SnapshotStore,
+    settings: TrainSettings | None = None,
+    *,
+    encoder: str | None = None,
+    max_range: float | None = None,
+    progress: Progress = quietly,
+) -> Dataset:
+    """The usable snapshots. `encoder` and `max_range` default to those they were stored with."""
+    settings = settings or TrainSettings()
+    snapshots = _of_profile(list(store.snapshots()), settings.profile)
+    if not snapshots:
+        raise LearningError(f"{store.path} has no labelled snapshots. Collect or import some.")
+    profiles = list(dict.fromkeys(snapshot.profile for snapshot in snapshots))
+    encoders = {profile.layout.encoder for profile in profiles}
+    ranges = {profile.layout.max_range for profile in profiles}
+    vectors = VectorSettings(
+        encoder or (encoders.pop() if len(encoders) == 1 else DEFAULT_ENCODER),
+        (ranges.pop() if len(ranges) == 1 else DEFAULT_MAX_RANGE)
+        if max_range is None
+        else max_range,
+    )
+    if not settings.camera_only:
+        _refuse_mixed_sonar(snapshots, profiles, vectors.max_range)
+    beams = 0 if settings.camera_only else profiles[0].layout.beams
+    layout = Layout.of(vectors.encoder, beams, vectors.max_range)
+    cameras = sorted({profile.camera or "image files" for profile in profiles})
+    notes = [
+        f"The snapshots mix camera profiles ({', '.join(cameras)}). If their views differ, choose "
+        "one with --profile; `inspect` lists them."
+    ] * (len(cameras) > 1)
+    X = vectors_of(store, snapshots, layout, progress)
+    grid = Layout()
+    grids = (
+        X[:, : grid.width] if layout.encoder == grid.encoder else vectors_of(store, snapshots, grid)
+    )
+    reach = max(profile.reach for profile in profiles) if beams else 0.0
+    return Dataset(snapshots, X, np.rint(grids * 255).astype(np.uint8), layout, reach, notes)
+
+
+def vectors_of(
+    store: SnapshotStore,
+    snapshots: Sequence[Snapshot],
+    layout: Layout,
+    progress: Progress = quietly,
+) -> np.ndarray:
+    """The stored live vector where its encoder is the layout's, and else one from the picture."""
+    vectoriser = Vectoriser(layout)
+    X = np.empty((len(snapshots), layout.width), np.float32)
+    for row, snapshot in enumerate(snapshots):
+        stored = snapshot.profile.layout
+        if stored == layout:
+            X[row] = snapshot.vector
+        elif (stored.digest or stored.encoder) == (layout.digest or layout.encoder):
+            X[row] = vectoriser.join(snapshot.vector[: layout.image_width], snapshot.ranges)
+        else:
+            X[row] = vectoriser.from_rgb(open_picture(store.picture(snapshot.id)), snapshot.ranges)
+            progress("Encoding pictures", row + 1, len(snapshots))
+    return X
+
+
+def _of_profile(snapshots: list[Snapshot], number: int) -> list[Snapshot]:
+    if not number:
+        return snapshots
+    profiles = sensor_profiles(snapshots)
+    if number > len(profiles):
+        raise SettingsError(f"There is no profile {number}; the data has {len(profiles)}.")
+    return [snapshot for snapshot in snapshots if str(snapshot.profile) == profiles[number - 1][0]]
+
+
+def _refuse_mixed_sonar(
+    snapshots: list[Snapshot], profiles: list[Profile], max_range: float
+) -> None:
+    if all(
+        one.layout.beams == other.layout.beams and same_reach(one.reach, other.reach, max_range)
+        for one, other in combinations(profiles, 2)
+    ):
+        return
+    choices = "".join(
+        f"\n  --profile {number}    {text} ({count} snapshots)"
+        for number, (text, count) in enumerate(sensor_profiles(snapshots), 1)
+    )
+    raise LearningError(
+        f"The snapshots come from different sensor profiles. Choose:{choices}"
+        "\n  --camera-only  all of them, without sonar"
+    )
