@@ -4,9 +4,9 @@
 
     # --- The classifier's files.
     # The model file. Required. Reloaded when the file or this changes.
-    model: ""
+    # model: ""
     # Data file that doubtful frames are queued in. Without it no image is stored.
-    doubtful_data: ""
+    # doubtful_data: ""
     # The most doubtful frames that may wait for review. (1 to 10000)
     doubtful_limit: 50
 
@@ -20,7 +20,7 @@
     # are sorted by number once every sensor has been heard.
     # sonar_frames: [sonar_0, sonar_1, ...]
     # The unit of a Float32MultiArray. (one of m, cm, mm)
-    sonar_unit: ""
+    # sonar_unit: ""
     # Sensors in the ring, or sectors that a LaserScan is reduced to. (1 to 360)
     beams: 24
     # Seconds between readings. (0.05 to 0.5)
@@ -44,7 +44,7 @@
 
     # --- Which mapped door the robot is looking at.
     # YAML file of named doors. Without it, no map or pose is needed.
-    doors: ""
+    # doors: ""
     # Radians from the robot's heading to the camera's, counter-clockwise. (-6.28319 to 6.28319)
     camera_yaw: 0.0
     # Metres within which a door counts as near. (0.5 to 20)

@@ -4,13 +4,13 @@
 
     # --- The collector's files and labels.
     # The data file. Required. Created if it does not exist.
-    data: ""
+    # data: ""
     # The label of the next snapshots.
-    label: ""
+    # label: ""
     # The name of the door in view. Without it, the door map names it.
-    door: ""
+    # door: ""
     # Where re-clustering writes the model.
-    model: ""
+    # model: ""
     # Label approaches to mapped doors by their outcome, for review. Needs `doors`.
     experience: false
 
@@ -24,7 +24,7 @@
     # are sorted by number once every sensor has been heard.
     # sonar_frames: [sonar_0, sonar_1, ...]
     # The unit of a Float32MultiArray. (one of m, cm, mm)
-    sonar_unit: ""
+    # sonar_unit: ""
     # Sensors in the ring, or sectors that a LaserScan is reduced to. (1 to 360)
     beams: 24
     # Seconds between readings. (0.05 to 0.5)
@@ -55,7 +55,7 @@
     # The task that the model is for.
     task: "door"
     # YAML file of task definitions. Without it they are derived from the data.
-    tasks: ""
+    # tasks: ""
     # knn: KNN under a cluster-selected metric. paper: Thrun and O'Sullivan's exact method. ella:
     # ELLA's linear models. (one of knn, paper, ella)
     learner: "knn"
@@ -66,7 +66,7 @@
 
     # --- Which mapped door the robot is looking at.
     # YAML file of named doors. Without it, no map or pose is needed.
-    doors: ""
+    # doors: ""
     # Radians from the robot's heading to the camera's, counter-clockwise. (-6.28319 to 6.28319)
     camera_yaw: 0.0
     # Metres within which a door counts as near. (0.5 to 20)

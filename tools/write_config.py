@@ -29,10 +29,10 @@ def config(node, groups):
                 initial_indent="    # ",
                 subsequent_indent="    # ",
             )
-            # ROS cannot read an empty list.
-            empty = spec.default == ()
-            value = "[sonar_0, sonar_1, ...]" if empty else json.dumps(spec.default)
-            lines.append(f"    {'# ' * empty}{spec.name}: {value}")
+            value = "[sonar_0, sonar_1, ...]" if spec.default == () else json.dumps(spec.default)
+            # ROS cannot read an empty list, and an empty string could override a launch argument.
+            prefix = "# " if spec.default in ("", ()) else ""
+            lines.append(f"    {prefix}{spec.name}: {value}")
     return "\n".join(lines) + "\n"
 
 
