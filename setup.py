@@ -35,6 +35,7 @@ setup(
         "matplotlib>=3.5",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
+        "pillow>=9",
         "pyyaml>=5.4",
         "rich>=11",
         "rosbags>=0.11.9,<0.12",

@@ -11,10 +11,11 @@
     doubtful_limit: 50
 
     # --- How the camera and the sonar ring are read.
-    # What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), or none for a
-    # robot with only a camera. (one of scan, range, array, none)
+    # What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), cloud
+    # (PointCloud2), or none for a robot with only a camera. (one of scan, range, array, cloud,
+    # none)
     sonar_type: "scan"
-    # One Range topic a sensor, counter-clockwise from the front, in place of `sonar`.
+    # One Range or LaserScan topic a sensor, counter-clockwise from the front, in place of `sonar`.
     # sonar_topics: [sonar_0, sonar_1, ...]
     # The frame ids on a single Range topic, counter-clockwise from the front. Without them, the ids
     # are sorted by number once every sensor has been heard.

@@ -84,12 +84,14 @@ class SensorSettings(Settings):
 
     sonar_type: str = setting(
         "scan",
-        "What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), or "
-        "none for a robot with only a camera.",
-        choices=("scan", "range", "array", "none"),
+        "What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), "
+        "cloud (PointCloud2), or none for a robot with only a camera.",
+        choices=("scan", "range", "array", "cloud", "none"),
     )
     sonar_topics: tuple[str, ...] = setting(
-        (), "One Range topic a sensor, counter-clockwise from the front, in place of `sonar`."
+        (),
+        "One Range or LaserScan topic a sensor, counter-clockwise from the front, in place of "
+        "`sonar`.",
     )
     sonar_frames: tuple[str, ...] = setting(
         (),
@@ -122,8 +124,10 @@ class SensorSettings(Settings):
         names = self.sonar_topics or self.sonar_frames
         if names and self.sonar_type == "scan":
             object.__setattr__(self, "sonar_type", "range")
-        if names and self.sonar_type == "array":
-            raise SettingsError("sonar_topics and sonar_frames need sonar_type range, not array.")
+        if names and self.sonar_type in ("array", "cloud"):
+            raise SettingsError(
+                f"sonar_topics and sonar_frames need sonar_type range, not {self.sonar_type}."
+            )
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise SettingsError(f"The sonar {twice!r} is listed twice.")
