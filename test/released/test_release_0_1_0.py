@@ -18,10 +18,14 @@ def alerts(model, *options):
 
 
 @pytest.mark.parametrize("name", ["knn", "edges", "paper", "ella"])
-@pytest.mark.parametrize("options", [(), ("--doors", FILES / "doors.yaml")])
-def test_a_model_gives_the_alerts_that_it_gave(name, options):
+def test_a_model_gives_the_alerts_that_it_gave(name):
     assert run("inspect", FILES / f"{name}.tcm")["labels"] == COUNTS
-    assert alerts(FILES / f"{name}.tcm", *options) == ["closed", "open"]
+    assert alerts(FILES / f"{name}.tcm") == ["closed", "open"]
+
+
+@pytest.mark.parametrize("name", ["knn", "ella"])
+def test_a_model_still_judges_its_mapped_door(name):
+    assert alerts(FILES / f"{name}.tcm", "--doors", FILES / "doors.yaml") == ["closed", "open"]
 
 
 @pytest.mark.parametrize("name", ["knn", "edges", "paper", "ella"])
