@@ -1,4 +1,4 @@
-"""Commands for recordings and live sensors: replay and doctor."""
+"""The replay command."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from tc_perception.cli.options import (
     topic_flags,
     topic_options_of,
 )
-from tc_perception.cli.output import emit, needing_ros, progress_bar
+from tc_perception.cli.output import emit, progress_bar
 
 LIMITS = ("max_false_alerts", "max_misses", "max_delay")
 
@@ -77,29 +77,4 @@ def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **value
         raise click.ClickException("; ".join(failures) + ".")
 
 
-@click.command()
-@click.argument("bag", required=False, type=PATH)
-@click.option("--seconds", default=3.0, type=click.FloatRange(0.5, 60), help="How long to listen.")
-@setting_options(settings.SensorSettings, "beams")
-@topic_flags
-@json_option
-def doctor(bag: Path | None, seconds: float, **values: Any) -> None:
-    """Print the config that fits the live graph, or a bag."""
-    from tc_perception.offline.bags import Bag
-    from tc_perception.offline.inspection.doctor import examine
-
-    if bag:
-        with Bag(bag) as recording:
-            result = examine(recording, topic_options_of(values))
-            result["problems"] += recording.notes
-    else:
-        with needing_ros("Looking at a live graph"):
-            from tc_perception.nodes.client import GraphSample, connected
-
-        with connected() as node:
-            sample = GraphSample(node, seconds)
-        result = examine(sample, topic_options_of(values), sample.best_effort)
-    emit(result, summaries.examined)
-
-
-COMMANDS = (replay, doctor)
+COMMANDS = (replay,)

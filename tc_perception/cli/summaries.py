@@ -122,12 +122,3 @@ def _data(result: Result) -> None:
 def _model(result: Result) -> None:
     say(f"{result['path']}: a model (format {result['format']}).", bold=True)
     model(result)
-
-
-def examined(result: Result) -> None:
-    """As a parameter file, so that it can be saved as it is."""
-    for line in result["found"]:
-        say(f"# {line}")
-    say_all("# ", [line for text in result["problems"] for line in f"Problem: {text}".splitlines()])
-    say(f"# Save this as robot.yaml, then:\n#   {result['command']}")
-    say(result["config"], nl=False)
