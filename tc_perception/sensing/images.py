@@ -42,6 +42,20 @@ _ALIASES = {
 }
 _DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1")
 
+_REMEDY = (
+    "Use the camera's raw or JPEG topic, or make one with "
+    "`ros2 run image_transport republish`, from the `{}` transport to `raw`."
+)
+# Message types that hold a video stream, which cannot be decoded one message at a time.
+VIDEO_TYPES = {
+    message_type: f"{name} video is not supported. {_REMEDY.format(transport)}"
+    for message_type, name, transport in (
+        ("theora_image_transport/msg/Packet", "Theora", "theora"),
+        ("ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "FFmpeg (H.264, H.265)", "ffmpeg"),
+        ("foxglove_msgs/msg/CompressedVideo", "Foxglove (H.264, H.265)", "foxglove"),
+    )
+}
+
 
 def decode_rgb(message: Any) -> np.ndarray:
     """The picture as HxWx3 uint8. For rgb8 it is a view of the message, and may be read-only."""

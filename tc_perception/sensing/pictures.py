@@ -13,6 +13,7 @@ from tc_perception.sensing.compressed import Compressed, check_size
 PICTURE_SIDE = 320
 PICTURE_QUALITY = 95
 MAX_FILE_BYTES = 256 * 2**20
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff")
 
 
 def check_rgb(rgb: np.ndarray) -> np.ndarray:
