@@ -38,7 +38,7 @@ _REMEDIES = {
     "disk is full": "The disk is full. Free some space; the earlier snapshots are intact.",
     "disk I/O": "The disk failed the write; it may be full. The earlier snapshots are intact.",
     "readonly": "It, or its folder, is read-only.",
-    "unable to open": "Its folder is read-only or full, or the path is not a file.",
+    "unable to open": "Its folder is read-only or full.",
     "locked": f"Another program has kept it locked for {LOCK_WAIT:.0f} s.",
     "not a database": "It is not a tc_perception data file.",
     "malformed": "It is damaged, and was left as it is. Try `sqlite3 FILE .recover`.",
@@ -51,6 +51,8 @@ class Database:
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
         with self._explained():
+            if path.exists() and not path.is_file():
+                raise StorageError(f"{path} is a folder, a device or a pipe, not a data file.")
             if create:
                 path.parent.mkdir(parents=True, exist_ok=True)
             elif not path.exists():

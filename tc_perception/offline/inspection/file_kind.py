@@ -5,17 +5,19 @@ from pathlib import Path
 from tc_perception.errors import StorageError
 from tc_perception.storage.database import APPLICATION_ID
 
-BAG_SUFFIXES = (".db3", ".mcap", ".bag", ".zstd", ".yaml")
+BAG_SUFFIXES = (".db3", ".mcap", ".bag", ".zstd")
 
 
 def kind_of(path: Path) -> str:
     """`bag`, `data`, `model`, or a `folder` of images."""
     try:
         if path.is_dir():
-            bags = any(p.suffix.lower() in BAG_SUFFIXES[:-1] for p in path.iterdir())
-            images = any(p.is_dir() for p in path.iterdir())
-            is_bag = (path / "metadata.yaml").exists() or (bags and not images)
+            bag_files = any(p.suffix.lower() in BAG_SUFFIXES for p in path.iterdir())
+            subfolders = any(p.is_dir() for p in path.iterdir())
+            is_bag = (path / "metadata.yaml").exists() or (bag_files and not subfolders)
             return "bag" if is_bag else "folder"
+        if path.exists() and not path.is_file():
+            raise StorageError(f"{path} is a device or a pipe. Give a file or a folder.")
         with path.open("rb") as file:
             head = file.read(72)
     except OSError as error:
@@ -24,6 +26,8 @@ def kind_of(path: Path) -> str:
         return "data" if head[68:] == APPLICATION_ID.to_bytes(4, "big") else "bag"
     if head.startswith(b"PK"):
         return "model"
-    if path.suffix.lower() in BAG_SUFFIXES or head.startswith((b"\x89MCAP", b"#ROSBAG")):
+    if path.suffix.lower() in (*BAG_SUFFIXES, ".yaml") or head.startswith(
+        (b"\x89MCAP", b"#ROSBAG")
+    ):
         return "bag"
     raise StorageError(f"{path} is not a bag, a data file or a model, or its start is damaged.")

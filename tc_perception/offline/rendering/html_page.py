@@ -23,10 +23,10 @@ QUALITY = 75
 def check_replaceable(path: Path) -> None:
     """Only a page may be replaced by a page, so that a slip of --out costs no data or model."""
     try:
+        if not path.is_file():  # Reading a pipe or a terminal would wait.
+            return
         with path.open("rb") as file:
             head = file.read(len(DOCTYPE)).lower()
-    except FileNotFoundError:
-        return
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
     if head not in (b"", DOCTYPE):
