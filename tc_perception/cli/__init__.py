@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tc_perception import __version__
-from tc_perception.cli import bags, data, demo, doctor, evaluate, review, suggest, train
+from tc_perception.cli import data, demo, doctor, evaluate, replay, review, suggest, train
 from tc_perception.errors import TCError
 from tc_perception.threads import use_one_thread
 
@@ -30,7 +30,7 @@ def cli(as_json: bool) -> None:
     """
 
 
-for _module in (demo, data, train, bags, doctor, evaluate, review, suggest):
+for _module in (demo, data, train, replay, doctor, evaluate, review, suggest):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

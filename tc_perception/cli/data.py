@@ -77,10 +77,10 @@ def import_(source: Path, data: Path, **values: Any) -> None:
 @json_option
 def export(data: Path, out: Path, as_json: bool) -> None:
     """Write the snapshots as image folders and a CSV."""
-    from tc_perception.offline.ingest import image_folders
+    from tc_perception.offline.ingest import export
 
     with progress_bar() as progress:
-        result = image_folders.export(data, out, progress)
+        result = export.export(data, out, progress)
     emit(result, lambda done: say(f"Wrote {done['snapshots']} images and {done['table']}."))
 
 

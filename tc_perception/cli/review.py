@@ -38,7 +38,9 @@ LISTED = 10
 @click.option("-i", "--interactive", is_flag=True, help="Decide in the terminal, one key each.")
 @click.option("--relabel", nargs=2, multiple=True, metavar="LABEL IDS", help="Give this label.")
 @click.option("--accept", multiple=True, metavar="IDS", help="Accept labels that are waiting.")
-@click.option("--delete", multiple=True, metavar="IDS", help="Set aside; they stay in the file.")
+@click.option(
+    "--delete", multiple=True, metavar="IDS", help="Leave out of training; can be restored."
+)
 @click.option("--restore", multiple=True, metavar="IDS", help="Bring deleted snapshots back.")
 @json_option
 def review(data: Path, out: Path, model: Path | None, interactive: bool, **values: Any) -> None:
@@ -122,8 +124,8 @@ def _show(store: SnapshotStore, card: Card, place: str, offered: dict[str, str])
     console.clear()
     console.print(half_blocks(snapshot, store.picture(snapshot.id), *size), end="")
     number, label, looks, origin = _cells(card.summary())
-    standing = " (deleted)" if snapshot.deleted else " (waiting)" if snapshot.pending else ""
-    title = f"{place}  #{number} {label}{standing}  looks {looks}"
+    status = " (deleted)" if snapshot.deleted else " (waiting)" if snapshot.pending else ""
+    title = f"{place}  #{number} {label}{status}  looks {looks}"
     say(title, bold=True, fg="red" if card.suspect else None)
     say(origin, dim=True)
     say("   ".join(f"{key} {meaning}" for key, meaning in offered.items()))
@@ -138,16 +140,18 @@ def _cells(card: Result) -> tuple[int, str, str, str]:
 def _listed(result: Result) -> None:
     totals = result["totals"]
     suspects = [card for card in result["labelled"] if card["suspect"]]
-    for title, cards in (
-        (f"Waiting for review: {totals['waiting']}", result["waiting"]),
-        (f"Suspect labels: {result['suspects']} of {totals['labelled']}", suspects),
-        *[(f"Deleted: {totals['deleted']}", result["deleted"])] * bool(totals["deleted"]),
-    ):
+    sections = {
+        f"Waiting for review: {totals['waiting']}": result["waiting"],
+        f"Suspect labels: {result['suspects']} of {totals['labelled']}": suspects,
+    }
+    if totals["deleted"]:
+        sections[f"Deleted: {totals['deleted']}"] = result["deleted"]
+    for title, cards in sections.items():
         say(title, bold=True)
         if cards:
             table(("Id", "Label", "Looks", "From"), map(_cells, cards[:LISTED]))
     say_all("Note: ", result["notes"])
-    page = f" (page {result['page']} of {result['pages']})" * (result["pages"] > 1)
+    page = f" (page {result['page']} of {result['pages']})" if result["pages"] > 1 else ""
     say(f"Wrote {result['html']}{page}. Open it in any browser, or decide here with --interactive.")
 
 
@@ -157,7 +161,7 @@ def _changed(result: Result) -> None:
     for change in result["changed"]:
         say(f"{format_ids(change['ids'])}: was {change['was']}, now {change['now']}.")
     if result["unchanged"]:
-        say(f"{format_ids(result['unchanged'])}: already so.")
+        say(f"{format_ids(result['unchanged'])}: unchanged.")
     say_all("A label that the data did not have before: ", result["new_labels"])
     usable = counted(result["labels"]) or "no usable snapshots"
     say(f"The data file has {usable}. Waiting for review: {result['waiting']}.")

@@ -1,4 +1,4 @@
-"""Results in words."""
+"""The readable summaries that commands print without --json."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,11 +26,11 @@ def trained(result: Result) -> None:
 
 def model(result: Result) -> None:
     sonar = f"{result['beams']} sonar beams" if result["beams"] else "camera only"
-    sessions = f"{result['sessions']} session{'s' * (result['sessions'] > 1)}"
+    sessions = "1 session" if result["sessions"] == 1 else f"{result['sessions']} sessions"
     say(f"Task: {result['task']}, from {counted(result['labels'])} in {sessions}.")
     say(f"Learner: {result['learner']}. Encoder: {result['encoder']}, {sonar}.")
     if result["doors"]:
-        say(f"Doors that are tasks of their own: {', '.join(result['doors'])}.")
+        say(f"Doors with a classifier of their own: {', '.join(result['doors'])}.")
     if result["support_tasks"]:
         tasks, changed = len(result["support_tasks"]), len(result["recomputed"])
         say(f"Support tasks: {tasks}, of which {changed} were recomputed.")
@@ -83,16 +83,10 @@ def scored(score: Result) -> None:
     say(f"Against the truth: {false} false alerts, {missed} of {score['spans']} spans missed.")
     if score["max_delay"] is not None:
         say(f"Delay: {score['mean_delay']:.2f} s on average, {score['max_delay']:.2f} s at most.")
-    say_all(
-        "False: ",
-        [
-            f"{a['state']} at {a['time']:.2f} s, when it was {a['truth']}"
-            for a in score["false_alerts"]
-        ],
-    )
-    say_all(
-        "Missed: ", [f"{m['label']} from {m['start']:g} to {m['end']:g} s" for m in score["misses"]]
-    )
+    for a in score["false_alerts"]:
+        say(f"False: {a['state']} at {a['time']:.2f} s, when it was {a['truth']}", fg="yellow")
+    for miss in score["misses"]:
+        say(f"Missed: {miss['label']} from {miss['start']:g} to {miss['end']:g} s", fg="yellow")
 
 
 def inspected(result: Result) -> None:

@@ -46,11 +46,11 @@ _REMEDIES = {
 
 
 class Database:
-    """Uses a rollback journal, so that between writes the one file is the whole of the data."""
+    """Uses a rollback journal, so that between writes all the data is in the one file."""
 
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
-        with self._explained():
+        with self._storage_errors():
             if path.exists() and not path.is_file():
                 raise StorageError(f"{path} is a folder, a device or a pipe, not a data file.")
             if create:
@@ -69,13 +69,17 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """All or nothing. Keep it short: other processes wait for it."""
-        with self._explained(), self._connection:
+        """All or nothing. Keep it short: other processes wait. A nested one joins the outer."""
+        if self._connection.in_transaction:
+            with self._storage_errors():
+                yield self._connection
+            return
+        with self._storage_errors(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield self._connection
 
     def _prepare(self, create: bool) -> None:
-        with self._explained():
+        with self._storage_errors():
             self._connection.execute("PRAGMA synchronous = EXTRA")
         with self.transaction(write=create) as db:
             if create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -92,7 +96,7 @@ class Database:
             )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _storage_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:

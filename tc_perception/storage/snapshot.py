@@ -1,4 +1,4 @@
-"""What a snapshot is."""
+"""The records of a data file: snapshots, their sessions and sensors, and their counts."""
 
 from __future__ import annotations
 
@@ -44,14 +44,14 @@ class Profile:
 
 
 def same_reach(one: float, other: float, max_range: float) -> bool:
-    """Whether two sonars say "no echo" at about the same place in the vector's scale."""
+    """Whether two sonars' maximum ranges, clipped to `max_range`, are about equal."""
     near, far = sorted(min(reach, max_range) for reach in (one, other))
     return not near or near >= 0.85 * far
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """One view. Its picture is kept apart, since training seldom needs it.
+    """One labelled view. Its picture is stored separately, since training seldom needs it.
 
     `key` identifies it in every data file, so that nothing is imported twice. A `pending` one
     waits for review, perhaps with no label, and is not trained on.
@@ -73,7 +73,7 @@ class Snapshot:
 
 
 class Tally(NamedTuple):
-    """How many snapshots share a session, a label, a door and a standing."""
+    """The number of snapshots with one session, label, door and review status."""
 
     session: int
     label: str

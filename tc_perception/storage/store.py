@@ -6,7 +6,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,12 +24,11 @@ FLOAT = np.dtype("<f4")
 
 
 class SnapshotStore:
-    """Several processes may use one file at once. What `add` returns from is on disk."""
+    """Several processes may use one file at once. A write is on disk when its call returns."""
 
     def __init__(self, path: str | Path, *, create: bool = False) -> None:
         self.path = Path(path).expanduser()
         self._database = Database(self.path, create)
-        self._open_transaction: sqlite3.Connection | None = None
 
     def __enter__(self) -> SnapshotStore:
         return self
@@ -42,7 +41,7 @@ class SnapshotStore:
 
     def add(self, entries: Iterable[tuple[Snapshot, bytes]]) -> list[int]:
         """Store snapshots with their JPEG pictures, and give the ids of those that were new."""
-        with self._database.transaction(write=True) as db:
+        with self.transaction() as db:
             ids = [_insert(db, snapshot, picture) for snapshot, picture in entries]
         return [new for new in ids if new]
 
@@ -85,8 +84,9 @@ class SnapshotStore:
         """Usable snapshots by label."""
         counts: Counter[str] = Counter()
         for tally in self.tallies():
-            counts[tally.label] += tally.number * tally.usable
-        return dict(sorted((+counts).items()))
+            if tally.usable:
+                counts[tally.label] += tally.number
+        return dict(sorted(counts.items()))
 
     def pending_count(self, label: str | None = None) -> int:
         waiting = (t for t in self.tallies() if t.pending and not t.deleted)
@@ -99,14 +99,9 @@ class SnapshotStore:
             raise StorageError(f"{self.path} has no snapshot {snapshot_id}.")
         return rows[0][0], bool(rows[0][1]), bool(rows[0][2])
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Relabel, accept, delete and restore inside this block are all done, or none is."""
-        with self._database.transaction(write=True) as self._open_transaction:
-            try:
-                yield
-            finally:
-                self._open_transaction = None
+    def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
+        """The changes inside this block are all made, or none is."""
+        return self._database.transaction(write=True)
 
     def relabel(self, ids: Sequence[int], label: str) -> None:
         """Give a label, which also accepts a snapshot that was waiting for review."""
@@ -119,7 +114,7 @@ class SnapshotStore:
         self._update(ids, "pending = 0")
 
     def delete(self, ids: Sequence[int]) -> None:
-        """Set snapshots aside. They stay in the file, and `restore` brings them back."""
+        """Mark snapshots as deleted. They stay in the file, and `restore` brings them back."""
         self._update(ids, "deleted = 1")
 
     def restore(self, ids: Sequence[int]) -> None:
@@ -127,19 +122,14 @@ class SnapshotStore:
 
     def _update(self, ids: Sequence[int], change: str, *values: Any) -> None:
         statement = f"UPDATE snapshots SET {change} WHERE id = ?"
-        with self._transaction(write=True) as db:
+        with self.transaction() as db:
             for number in ids:
                 if not (0 < number < 2**63 and db.execute(statement, (*values, number)).rowcount):
                     raise StorageError(f"{self.path} has no snapshot {number}. Nothing changed.")
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
-        with self._transaction(write=False) as db:
+        with self._database.transaction() as db:
             return db.execute(query, values).fetchall()
-
-    def _transaction(self, *, write: bool) -> AbstractContextManager[sqlite3.Connection]:
-        if self._open_transaction:
-            return nullcontext(self._open_transaction)
-        return self._database.transaction(write=write)
 
 
 def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int | None:
@@ -176,9 +166,8 @@ def _profile(text: str) -> Profile:
 
 
 def _snapshot(row: Any, sessions: dict[int, Session], profiles: dict[int, Profile]) -> Snapshot:
-    number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source, *flags = (
-        row
-    )
+    number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source = row[:-2]
+    pending, deleted = row[-2:]
     layout = profiles[profile].layout
     if (len(vector), len(ranges or b"")) != (4 * layout.width, 4 * layout.beams):
         raise ValueError(f"snapshot {number} does not have the size of its profile")
@@ -193,7 +182,7 @@ def _snapshot(row: Any, sessions: dict[int, Session], profiles: dict[int, Profil
         door,
         None if x is None else (x, y, yaw),
         source,
-        pending=bool(flags[0]),
-        deleted=bool(flags[1]),
+        pending=bool(pending),
+        deleted=bool(deleted),
         id=number,
     )

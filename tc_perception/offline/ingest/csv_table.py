@@ -10,8 +10,8 @@ from pathlib import Path
 from tc_perception.errors import SettingsError
 
 MAX_BYTES = 64 * 2**20
-HEADER_WITHIN = 30
-_FILLER = ("in", "name", "s", "sec", "seconds", "secs", "time")
+MAX_TITLE_ROWS = 30
+_IGNORED_WORDS = ("in", "name", "s", "sec", "seconds", "secs", "time")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -32,7 +32,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[tuple[str, dict[str,
                 if set(required) <= set(header):
                     rows = ((f"{path}, line {reader.line_num}", row) for row in reader)
                     return [(at, _row(at, header, row)) for at, row in rows if "".join(row).strip()]
-                if reader.line_num > HEADER_WITHIN:
+                if reader.line_num > MAX_TITLE_ROWS:
                     break
     except csv.Error as error:
         raise SettingsError(f"{path} is not a CSV file: {error}.") from error
@@ -69,7 +69,7 @@ def _text(path: Path) -> str:
 
 def _column_name(cell: str) -> str:
     first, *others = re.findall(r"[a-z0-9]+", cell.lower()) or [""]
-    return " ".join([first, *(word for word in others if word not in _FILLER)])
+    return " ".join([first, *(word for word in others if word not in _IGNORED_WORDS)])
 
 
 def _row(where: str, header: list[str], cells: list[str]) -> dict[str, str]:

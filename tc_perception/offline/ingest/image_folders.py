@@ -1,47 +1,27 @@
-"""Snapshots as image folders, one a label, with a CSV of everything else."""
+"""Reads image folders, one a label, and exports."""
 
-import csv
 import hashlib
-import math
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import numpy as np
 
-from tc_perception.errors import StorageError
 from tc_perception.labels import DOOR_LABELS, clean_label
 from tc_perception.layout import Layout
-from tc_perception.offline.ingest.csv_table import as_text, number, read_table
+from tc_perception.offline.ingest.csv_table import number, read_table
+from tc_perception.offline.ingest.export import COLUMNS, RANGE_WORDS, TABLE
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.pipeline.vectors import Vectoriser
-from tc_perception.progress import Progress, quietly
 from tc_perception.sensing.pictures import keep_picture, read_image_file
 from tc_perception.sensing.sonar import natural_order
 from tc_perception.settings import VectorSettings
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
-from tc_perception.storage.store import SnapshotStore
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
-TABLE = "snapshots.csv"
-COLUMNS = (
-    "file",
-    "label",
-    "key",
-    "session",
-    "name",
-    "time",
-    "door",
-    "x",
-    "y",
-    "yaw",
-    "camera",
-    "reach",
-)
-RANGE_WORDS = {"no_echo": math.inf, "too_close": -math.inf, "faulty": math.nan}
 
 
 class ImageFolder:
@@ -97,33 +77,6 @@ class ImageFolder:
         return path.suffix.lower() in IMAGE_SUFFIXES and not hidden and path.is_file()
 
 
-def export(data: str | Path, out: str | Path, progress: Progress = quietly) -> dict[str, Any]:
-    """Write the usable snapshots to a new folder, which `import` reads back."""
-    out = Path(out)
-    with SnapshotStore(data) as store:
-        snapshots = list(store.snapshots())
-        beams = max((snapshot.profile.layout.beams for snapshot in snapshots), default=0)
-        try:
-            if out.exists() and any(out.iterdir()):
-                raise StorageError(f"{out} is not empty. Export to a new folder.")
-            out.mkdir(parents=True, exist_ok=True)
-            with (out / TABLE).open("w", encoding="utf-8-sig", newline="") as file:
-                table = csv.writer(file)
-                table.writerow([*COLUMNS, *(f"range{beam}" for beam in range(beams))])
-                for done, snapshot in enumerate(snapshots, 1):
-                    name = Path(
-                        _file_name(snapshot.label),
-                        f"{snapshot.id:06}_{_file_name(snapshot.key[:8])}.jpg",
-                    )
-                    (out / name).parent.mkdir(exist_ok=True)
-                    (out / name).write_bytes(store.picture(snapshot.id))
-                    table.writerow(_row(name, snapshot))
-                    progress("Exporting", done, len(snapshots))
-        except OSError as error:
-            raise StorageError(f"Cannot write to {out}: {error.strerror}.") from error
-    return {"snapshots": len(snapshots), "folder": str(out), "table": str(out / TABLE)}
-
-
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Every file below, following links to folders but never in a circle."""
     seen.add(folder.resolve())
@@ -132,27 +85,6 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield path
         elif path.resolve() not in seen:
             yield from _walk(path, seen)
-
-
-def _file_name(text: str) -> str:
-    return re.sub(r"\W", lambda match: quote(match.group(), safe="").replace(".", "%2E"), text)
-
-
-def _row(name: Path, snapshot: Snapshot) -> list[Any]:
-    words = {str(value): word for word, value in RANGE_WORDS.items()}
-    ranges = [] if snapshot.ranges is None else [words.get(str(r), str(r)) for r in snapshot.ranges]
-    return [
-        *map(as_text, (name.as_posix(), snapshot.label)),
-        # Marked as text, or a spreadsheet would round a key that happens to look like a number.
-        *(f"'{key}" for key in (snapshot.key, snapshot.session.key)),
-        as_text(snapshot.session.name),
-        snapshot.time,
-        as_text(snapshot.door),
-        *(snapshot.pose or ("", "", "")),
-        as_text(snapshot.profile.camera),
-        snapshot.profile.reach,
-        *ranges,
-    ]
 
 
 def _details(row: dict[str, str], where: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What the Matplotlib pictures share: a style, colours, and users' text kept as text."""
+"""What the Matplotlib pictures share: a style, colours, and escaping of users' text."""
 
 import io
 import warnings
@@ -26,7 +26,7 @@ MAX_TEXT = 28
 
 @contextmanager
 def drawing(width: float, height: float) -> Iterator[Figure]:
-    """A figure of so many inches, to be drawn and saved inside the block."""
+    """A figure with this size in inches, to be drawn and saved inside the block."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         # A label may be in a script that the font lacks. An SVG's viewer brings its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -1,4 +1,4 @@
-"""What the HTML pages share: snapshots as pictures with their ring, and careful writing."""
+"""What the HTML pages share: template filters for snapshots, and writing the page."""
 
 import base64
 import math
@@ -21,7 +21,7 @@ QUALITY = 75
 
 
 def check_replaceable(path: Path) -> None:
-    """Only a page may be replaced by a page, so that a slip of --out costs no data or model."""
+    """Refuse to overwrite anything but an HTML page, such as a data file given as --out."""
     try:
         if not path.is_file():  # Reading a pipe or a terminal would wait.
             return
@@ -45,7 +45,7 @@ def write_page(path: Path, template: str, store: SnapshotStore, **values: Any) -
     pages.filters |= {
         "percent": percent,
         "data_uri": data_uri,
-        "picture": lambda snapshot: data_uri(_lighter(store.picture(snapshot.id)), "jpeg"),
+        "picture": lambda snapshot: data_uri(_recompress(store.picture(snapshot.id)), "jpeg"),
         "beams": _beams,
     }
     page = pages.get_template(template).render(values)
@@ -61,7 +61,7 @@ def data_uri(image: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
-def _lighter(jpeg: bytes) -> bytes:
+def _recompress(jpeg: bytes) -> bytes:
     bgr = cv2.cvtColor(open_picture(jpeg), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
 

@@ -21,7 +21,7 @@ Trace = Sequence[tuple[float, str, str, float]]
 Result = Mapping[str, Any]
 
 KINDS = ("png", "svg")
-# Readings closer than one part in this many of the bag fall on the same dot.
+# Readings are rounded to this many time steps, which keeps a long bag's picture small.
 COLUMNS = 900
 MAX_FAULTS = 6
 MAX_DOORS = 12
@@ -48,7 +48,7 @@ def draw_timeline(path: Path, result: Result, trace: Trace, spans: Sequence[Span
     blocks = _blocked_times(result["blocks"], duration)
     heights = {
         "legend": 0.3 if len(colours) < 4 else 0.5,
-        "truth": 0.4 * bool(spans),
+        "truth": 0.4 if spans else 0,
         "readings": 1.8,
         "state": 0.75,
         "blocks": 0.25 * len(blocks),
@@ -176,7 +176,7 @@ def _faults(axes: Any, faults: Sequence[Result], duration: float) -> None:
             va="center",
             fontsize=8,
         )
-    name = f"{len(shown)} of {len(faults)} faults" if faults[MAX_FAULTS:] else "faults"
+    name = f"{len(shown)} of {len(faults)} faults" if len(faults) > MAX_FAULTS else "faults"
     _name_rows(axes, {name: len(shown) / 2}, len(shown))
 
 

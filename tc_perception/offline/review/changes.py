@@ -24,16 +24,16 @@ class Changes:
 
 
 def apply(store: SnapshotStore, changes: Changes) -> dict[str, Any]:
-    """Make the changes, and give the ids that went from each standing to each other."""
+    """Make the changes, and return the ids grouped by their status before and after."""
     relabelled = [number for _, ids in changes.relabel for number in ids]
     _refuse_conflicts([*relabelled, *changes.accept, *changes.delete])
     _refuse_conflicts([*changes.delete, *changes.restore])
     ids = sorted({*relabelled, *changes.accept, *changes.delete, *changes.restore})
     known = {tally.label for tally in store.tallies()}
-    moves: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    transitions: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     with store.transaction():
         try:
-            before = [_standing(store, number) for number in ids]
+            before = [_status_text(store, number) for number in ids]
             for label, chosen in changes.relabel:
                 store.relabel(chosen, label)
             store.accept(changes.accept)
@@ -42,14 +42,16 @@ def apply(store: SnapshotStore, changes: Changes) -> dict[str, Any]:
         except (SettingsError, StorageError) as error:
             raise type(error)(f"{error} Nothing changed.") from error
         for number, was in zip(ids, before, strict=True):
-            moves[was, _standing(store, number)].append(number)
+            transitions[was, _status_text(store, number)].append(number)
     return {
         "changed": [
             {"ids": moved, "was": was, "now": now}
-            for (was, now), moved in moves.items()
+            for (was, now), moved in transitions.items()
             if was != now
         ],
-        "unchanged": sorted(n for (was, now), same in moves.items() if was == now for n in same),
+        "unchanged": sorted(
+            n for (was, now), same in transitions.items() if was == now for n in same
+        ),
         "new_labels": sorted({tally.label for tally in store.tallies()} - known),
         "labels": store.counts(),
         "waiting": store.pending_count(),
@@ -79,7 +81,7 @@ def format_ids(ids: Iterable[int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def _standing(store: SnapshotStore, number: int) -> str:
+def _status_text(store: SnapshotStore, number: int) -> str:
     label, pending, deleted = store.standing(number)
     return (label or "no label") + (" (deleted)" if deleted else " (waiting)" if pending else "")
 

@@ -1,4 +1,4 @@
-"""The replay command."""
+"""The `replay` command."""
 
 from pathlib import Path
 from typing import Any
