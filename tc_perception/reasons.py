@@ -1,5 +1,12 @@
 """Every reason for the answer `unknown`. Programs may match these strings."""
 
+# From the door map and the robot's pose.
+NO_POSE = "no usable pose"
+NO_DOOR_IN_VIEW = "no mapped door in view"
+TWO_DOORS_IN_VIEW = "{} and {} are both in view"
+NOT_TAUGHT_FROM_HERE = "not taught from here"
+OPEN_LOOKS_CLOSED = "open can look closed from here"
+
 # From the classifier, in the order in which it checks them.
 FAULTY_SONARS = "faulty sonars"
 TOO_DARK = "too dark"

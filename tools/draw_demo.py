@@ -18,13 +18,13 @@ SECONDS = 2.0, 18.0
 
 def panels():
     model = load_model(ROOT / "models" / "demo.tcm")
-    pipeline, wanted = Detector(model), list(SECONDS)
+    detector, wanted = Detector(model), list(SECONDS)
     with Bag(DRIVE) as bag:
         for topic, time, message in bag.messages(["/camera/image_raw/compressed", "/sonar"]):
-            reading = (pipeline.on_sonar if topic == "/sonar" else pipeline.on_image)(message, time)
+            reading = (detector.on_sonar if topic == "/sonar" else detector.on_image)(message, time)
             if reading and wanted and time - bag.start >= wanted[0]:
                 wanted.pop(0)
-                debug = draw_reading(reading, model, pipeline.state)[:220]
+                debug = draw_reading(reading, model, detector.state)[:220]
                 photo = cv2.resize(decode_rgb(reading.observation.frame), (267, 200))
                 photo = cv2.copyMakeBorder(
                     photo, 10, 10, 10, 0, cv2.BORDER_CONSTANT, value=BACKGROUND

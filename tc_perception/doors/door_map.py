@@ -38,7 +38,7 @@ class Door(NamedTuple):
         along, out = self.offsets(x, y)
         return math.hypot(max(abs(along) - self.width / 2, 0.0), out)
 
-    def between(self, start: Point, end: Point) -> bool:
+    def crossed_by(self, start: Point, end: Point) -> bool:
         """Whether the straight line from one point to the other passes through the doorway."""
         (along_0, out_0), (along_1, out_1) = self.offsets(*start), self.offsets(*end)
         if (out_0 > 0) == (out_1 > 0):

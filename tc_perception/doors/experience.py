@@ -1,4 +1,4 @@
-"""Labels from experience: what became of an approach says what the door was (paper, 3.5)."""
+"""Labels from experience: the outcome of an approach labels its views (paper, 3.5)."""
 
 import math
 from collections import deque
@@ -14,7 +14,7 @@ MAX_VIEWS = 10
 VIEW_SPACING = 0.25
 # Older views may show the door before somebody moved it.
 MEMORY_SECONDS = 30.0
-# A longer step between poses is the localiser correcting itself, and no drive.
+# A longer step between poses is the localiser correcting itself, not the robot driving.
 MAX_STEP = 1.0
 # Metres past a doorway. A robot that is up against a shut leaf may seem to be just beyond it.
 THROUGH = 0.2
@@ -46,7 +46,7 @@ class Approaches(Generic[T]):
             self._entered.clear()
             return []
         # Crossing a doorway a second time is backing out of it.
-        self._entered ^= {door for door in self._views if door.between(before[:2], pose[:2])}
+        self._entered ^= {door for door in self._views if door.crossed_by(before[:2], pose[:2])}
         passed = [door for door in self._entered if door.distance(pose.x, pose.y) > THROUGH]
         return [view for door in passed for view in self._take(door, time)]
 

@@ -60,7 +60,7 @@ class Gate:
 
         self._run.append((time, time if camera_time is None else camera_time))
         max_gap = max(self._settings.max_gap, 2 * sweep_period)
-        # Every gap is judged afresh, since a ring's period is only a guess after its first sweeps.
+        # Recheck earlier gaps too, since the estimate of the sweep period improves with time.
         while any(_gap(*pair) > max_gap + _ROUNDING for pair in pairwise(self._run)):
             self._run.popleft()
         if not self.confirmed:

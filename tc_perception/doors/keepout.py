@@ -11,7 +11,7 @@ from tc_perception.settings import KeepoutSettings
 
 BLOCKED = 100
 # Not 0, which would turn unknown space free.
-NO_OPINION = -1
+UNMARKED = -1
 # Half the strip's thickness in cells. Over 1.5 gives three cells at any angle and offset.
 HALF_THICKNESS = 1.6
 
@@ -22,22 +22,22 @@ class Keepout:
     def __init__(self, settings: KeepoutSettings) -> None:
         self._settings = settings
         self._expiry: dict[Door, float] = {}
-        self._floor: OccupancyMap | None = None
+        self._map: OccupancyMap | None = None
         self.version = 0
 
     @property
     def blocked(self) -> list[str]:
         return sorted(door.name for door in self._expiry)
 
-    def follow(self, floor: OccupancyMap) -> None:
-        if self._floor is None:
-            self.clear()  # Anything blocked so far was judged without knowing the walls.
-        if self._floor is None or floor.geometry != self._floor.geometry:
+    def set_map(self, site_map: OccupancyMap) -> None:
+        if self._map is None:
+            self.clear()  # Anything blocked so far was not checked against the walls.
+        if self._map is None or site_map.geometry != self._map.geometry:
             self.version += 1
-        self._floor = floor
+        self._map = site_map
 
     def block(self, door: Door, pose: Pose, time: float) -> None:
-        """Block or renew. A robot inside a zone is stuck, so none starts where it cannot stop."""
+        """Block or renew. Nav2 cannot leave a block, so none starts too near the robot to stop."""
         if door not in self._expiry:
             if self._clearance(door, pose) <= self._settings.stopping_margin:
                 return
@@ -61,28 +61,28 @@ class Keepout:
 
     def mask(self) -> np.ndarray | None:
         """Rows by columns, in the map's geometry. None until there is a map."""
-        if self._floor is None:
+        if self._map is None:
             return None
-        mask = np.full(self._floor.shape, NO_OPINION, np.int8)
+        mask = np.full(self._map.shape, UNMARKED, np.int8)
         for door in self._expiry:
-            mask[_strip(door, self._floor)] = BLOCKED
+            mask[_strip(door, self._map)] = BLOCKED
         return mask
 
     def _clearance(self, door: Door, pose: Pose) -> float:
         """Metres between the robot's edge and the door's strip."""
-        thickness = HALF_THICKNESS * self._floor.resolution if self._floor else 0.0
+        thickness = HALF_THICKNESS * self._map.resolution if self._map else 0.0
         return door.distance(pose.x, pose.y) - thickness - self._settings.robot_radius
 
 
-def _strip(door: Door, floor: OccupancyMap) -> tuple[np.ndarray, np.ndarray]:
+def _strip(door: Door, site_map: OccupancyMap) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns from jamb to jamb, overlapping each by a cell so that none leaks."""
-    row, column = floor.cell_of(*door.centre)
-    radius = math.ceil(door.width / 2 / floor.resolution) + 3
+    row, column = site_map.cell_of(*door.centre)
+    radius = math.ceil(door.width / 2 / site_map.resolution) + 3
     rows, columns = np.mgrid[row - radius : row + radius + 1, column - radius : column + radius + 1]
-    along, out = door.offsets(*floor.centre_of(rows, columns))
+    along, out = door.offsets(*site_map.centre_of(rows, columns))
     inside = (
-        (np.abs(along) <= door.width / 2 + floor.resolution)
-        & (np.abs(out) <= HALF_THICKNESS * floor.resolution)
-        & floor.holds(rows, columns)
+        (np.abs(along) <= door.width / 2 + site_map.resolution)
+        & (np.abs(out) <= HALF_THICKNESS * site_map.resolution)
+        & site_map.contains(rows, columns)
     )
     return rows[inside], columns[inside]

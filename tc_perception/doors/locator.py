@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from tc_perception import reasons
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose, PoseTracker, wrap
@@ -14,26 +15,26 @@ from tc_perception.settings import DoorSettings
 # Further off its axis, a doorway is little more than its jamb.
 MAX_OBLIQUITY = math.radians(70)
 # In the doorway itself, the camera looks past the door.
-NEAREST = 0.3
+MIN_DISTANCE = 0.3
 # The map may have been made with the door shut, so walls this close to the doorway don't count.
 DOORWAY_DEPTH = 0.2
-# A second door that fills this share of the first one's view is as likely.
-AS_LIKELY = 0.6
+# A second door that fills this share of the first one's view makes the frame ambiguous.
+AMBIGUOUS_SHARE = 0.6
 
 
 class Locator:
-    """A door is in view if it is near, faced, behind no wall or door, and has no close rival."""
+    """A door is in view if it is near, faced, not hidden, and clearly the largest one seen."""
 
     def __init__(self, doors: Sequence[Door], settings: DoorSettings) -> None:
         self.doors = list(doors)
-        self.floor: OccupancyMap | None = None
+        self.map: OccupancyMap | None = None
         self.tracker = PoseTracker(settings)
         self._settings = settings
         self._map_error = ""
 
     @property
     def map_frame(self) -> str:
-        return self.floor.frame if self.floor else "map"
+        return self.map.frame if self.map else "map"
 
     @property
     def pose(self) -> Pose | None:
@@ -41,9 +42,9 @@ class Locator:
         return None if self.tracker.fault(self.map_frame) else self.tracker.pose
 
     def on_map(self, message: Any) -> None:
-        """Follow a new map. A damaged one is reported, and the last good one stays."""
+        """Use a new map. A damaged one is reported, and the last good one stays."""
         try:
-            self.floor, self._map_error = OccupancyMap(message), ""
+            self.map, self._map_error = OccupancyMap(message), ""
         except SensorError as error:
             self._map_error = str(error)
 
@@ -51,13 +52,13 @@ class Locator:
         """The door, or None and why."""
         pose = self.pose
         if pose is None:
-            return None, "no usable pose"
+            return None, reasons.NO_POSE
         shares = [(self._share_of_view(door, pose), door) for door in self.doors]
         seen = sorted((pair for pair in shares if pair[0]), reverse=True)
         if not seen:
-            return None, "no mapped door in view"
-        if len(seen) > 1 and seen[1][0] >= AS_LIKELY * seen[0][0]:
-            return None, f"{seen[0][1].name} and {seen[1][1].name} are both in view"
+            return None, reasons.NO_DOOR_IN_VIEW
+        if len(seen) > 1 and seen[1][0] >= AMBIGUOUS_SHARE * seen[0][0]:
+            return None, reasons.TWO_DOORS_IN_VIEW.format(seen[0][1].name, seen[1][1].name)
         return seen[0][1], ""
 
     def faults(self) -> list[Fault]:
@@ -65,14 +66,16 @@ class Locator:
         return [fault for fault in faults if fault]
 
     def _map_fault(self) -> Fault | None:
-        floor = self.floor
+        site_map = self.map
         if self._map_error:
             return Fault("map", "unreadable", self._map_error)
-        if floor is None:
+        if site_map is None:
             message = "No map has arrived, so walls are not checked and there is no keepout mask."
             return Fault("map", "silent", message)
         outside = [
-            door.name for door in self.doors if not floor.holds(*floor.cell_of(*door.centre))
+            door.name
+            for door in self.doors
+            if not site_map.contains(*site_map.cell_of(*door.centre))
         ]
         if outside:
             message = f"These doors lie off the map: {', '.join(outside)}. Check their jambs."
@@ -88,12 +91,12 @@ class Locator:
         out = abs(door.offsets(pose.x, pose.y)[1])
         bearing = abs(wrap(math.atan2(dy, dx) - pose.yaw - self._settings.camera_yaw))
         off_axis = bearing / self._settings.door_bearing
-        if out < max(NEAREST, distance * math.cos(MAX_OBLIQUITY)) or off_axis > 1:
+        if out < max(MIN_DISTANCE, distance * math.cos(MAX_OBLIQUITY)) or off_axis > 1:
             return 0.0
-        if any(other.between(pose[:2], door.centre) for other in self.doors if other != door):
+        if any(other.crossed_by(pose[:2], door.centre) for other in self.doors if other != door):
             return 0.0  # That door's leaf could be taken for this one's.
-        if self.floor:
-            short = max(1 - max(DOORWAY_DEPTH, 2 * self.floor.resolution) / out, 0.0)
-            if self.floor.wall_between(pose[:2], (pose.x + short * dx, pose.y + short * dy)):
+        if self.map:
+            short = max(1 - max(DOORWAY_DEPTH, 2 * self.map.resolution) / out, 0.0)
+            if self.map.wall_between(pose[:2], (pose.x + short * dx, pose.y + short * dy)):
                 return 0.0
         return door.width * out / distance**2 * (1 - off_axis / 2)

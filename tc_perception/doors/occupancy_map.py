@@ -15,7 +15,7 @@ RESOLUTIONS = (0.002, 1.0)
 
 
 class OccupancyMap:
-    """Reads an OccupancyGrid in place, so that a large map costs nothing to take."""
+    """Reads an OccupancyGrid in place, without copying its cells."""
 
     def __init__(self, message: Any) -> None:
         self.info = info = message.info
@@ -54,7 +54,7 @@ class OccupancyMap:
         u, v = columns + 0.5, rows + 0.5
         return ox + u * cos - v * sin, oy + u * sin + v * cos
 
-    def holds(self, rows: Any, columns: Any) -> Any:
+    def contains(self, rows: Any, columns: Any) -> Any:
         return (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
 
     def wall_between(self, start: Point, end: Point) -> bool:
@@ -64,5 +64,5 @@ class OccupancyMap:
         )
         # Each step's corner cell is tried too, or the line could slip through a diagonal wall.
         rows, columns = np.append(rows, rows[1:]), np.append(columns, columns[:-1])
-        inside = self.holds(rows, columns)
+        inside = self.contains(rows, columns)
         return bool((self._cells[rows[inside], columns[inside]] >= OCCUPIED).any())

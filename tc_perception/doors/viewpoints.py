@@ -1,10 +1,11 @@
-"""From where a door may be judged: head-on, and wherever it was taught and could be told."""
+"""The poses from which a reading of a door counts: head-on, and those it was taught from."""
 
 import math
 from enum import IntEnum
 
 import numpy as np
 
+from tc_perception import reasons
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.poses import Pose
 from tc_perception.labels import CLOSED
@@ -13,7 +14,7 @@ from tc_perception.settings import DoorSettings
 # Two views are alike within NEAR metres, where a radian of turn counts as METRES_PER_RADIAN.
 NEAR = 1.0
 METRES_PER_RADIAN = 2.5
-FEWEST_VIEWS = 2
+MIN_VIEWS = 2
 
 
 class Taught(IntEnum):
@@ -34,19 +35,19 @@ class Viewpoints:
         self._ever_mistaken = Taught.MISTAKEN in rows[:, 3]
         self._settings = settings
 
-    def objection(self, door: Door, pose: Pose, label: str, confidence: float) -> str:
+    def refusal(self, door: Door, pose: Pose, label: str, confidence: float) -> str:
         """Why a reading from `pose` should not count, or ""."""
         seen_open, mistaken, seen_closed = self._near(pose)
         head_on = self._head_on(door, pose)
-        if not head_on and min(seen_open + mistaken, seen_closed) < FEWEST_VIEWS:
-            return "not taught from here"
+        if not head_on and min(seen_open + mistaken, seen_closed) < MIN_VIEWS:
+            return reasons.NOT_TAUGHT_FROM_HERE
         if label != CLOSED:
             return ""
         if mistaken:
-            return "open can look closed from here"
+            return reasons.OPEN_LOOKS_CLOSED
         risky = self._ever_mistaken or not head_on
         if risky and confidence < self._settings.closed_confidence:
-            return "low confidence"
+            return reasons.LOW_CONFIDENCE
         return ""
 
     def _near(self, pose: Pose) -> list[int]:

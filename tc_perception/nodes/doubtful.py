@@ -4,7 +4,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from tc_perception.errors import TCError
 from tc_perception.fault import Fault
-from tc_perception.layout import Layout
 from tc_perception.pipeline.detector import Detector, Reading
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
@@ -29,37 +28,36 @@ class DoubtfulQueue:
         self.faults: list[Fault] = []
 
     def offer(
-        self, reading: Reading, pipeline: Detector, settings: ClassifierSettings, epoch: float
+        self, reading: Reading, detector: Detector, settings: ClassifierSettings, epoch: float
     ) -> None:
-        view, model = reading.observation, pipeline.model
+        observation, model = reading.observation, detector.model
         busy = self._writing and not self._writing.done()
-        if model is None or busy or abs(view.time - self._last) < SECONDS_APART:
+        if model is None or busy or abs(observation.time - self._last) < SECONDS_APART:
             return
-        self._last = view.time
-        pose, reach = pipeline.pose, pipeline.sensors.reach
+        self._last = observation.time
+        pose, reach = detector.pose, detector.sensors.reach
 
         def entry() -> Entry:
             return snapshot_of(
-                view,
+                observation,
                 Vectoriser(model.layout),
                 self._session,
                 reach=reach,
                 pose=pose,
                 label="",
                 door=reading.door,
-                time=epoch + view.time,
+                time=epoch + observation.time,
                 pending=True,
                 source=f"looked {reading.guess}, but {reading.reason}",
             )
 
         def save() -> None:
             try:
-                grid = Vectoriser(Layout()).from_message(view.frame, None)
-                if self._duplicates.is_new(settings.doubtful_data, grid):
+                if self._duplicates.is_new(settings.doubtful_data, observation.grid):
                     with SnapshotStore(settings.doubtful_data, create=True) as store:
                         if store.pending_count("") < settings.doubtful_limit:
                             store.add([entry()])
-                            self._duplicates.keep(settings.doubtful_data, grid)
+                            self._duplicates.keep(settings.doubtful_data, observation.grid)
                 self.faults = []
             except TCError as error:
                 self.faults = [Fault("review queue", "unwritable", str(error), serious=False)]

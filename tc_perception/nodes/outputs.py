@@ -18,15 +18,15 @@ from tc_perception.pipeline.detector import Detector, Reading
 class Outputs:
     """The state and the mask go out on change only. The rest is built only while subscribed."""
 
-    def __init__(self, node: Node, pipeline: Detector) -> None:
-        self._node, self._pipeline = node, pipeline
+    def __init__(self, node: Node, detector: Detector) -> None:
+        self._node, self._detector = node, detector
         self._publishers: dict[str, Any] = {
             "state": node.create_publisher(String, "door/state", LATCHED),
             "alert": node.create_publisher(DiagnosticArray, "door/alert", 10),
             "reading": node.create_publisher(DiagnosticArray, "door/reading", 10),
             "debug": node.create_publisher(Image, "door/debug_image", 1),
         }
-        if pipeline.locator:
+        if detector.locator:
             for name, kind in (
                 ("keepout_mask", "nav_msgs/msg/OccupancyGrid"),
                 ("markers", "visualization_msgs/msg/MarkerArray"),
@@ -50,45 +50,45 @@ class Outputs:
             self._publishers["alert"].publish(_as_message(reading, "door/alert"))
             at = f" at {reading.door}" if reading.door else ""
             self._node.get_logger().info(f"Alert: {reading.label}{at} ({reading.confidence:.0%}).")
-        if self._wanted("reading"):
+        if self._subscribed("reading"):
             self._publishers["reading"].publish(_as_message(reading, "door/reading"))
         self.sync()
-        if self._wanted("debug"):
+        if self._subscribed("debug"):
             self._publish_debug_image(reading)
 
     def sync(self) -> None:
-        pipeline = self._pipeline
-        if pipeline.state != self._state:
-            self._state = pipeline.state
+        detector = self._detector
+        if detector.state != self._state:
+            self._state = detector.state
             self._publishers["state"].publish(String(data=self._state))
-        if pipeline.locator:
-            if pipeline.keepout.version != self._mask_version:
-                self._mask_version = pipeline.keepout.version
+        if detector.locator:
+            if detector.keepout.version != self._mask_version:
+                self._mask_version = detector.keepout.version
                 self._publish_mask()
-            if self._wanted("markers"):
+            if self._subscribed("markers"):
                 self._publish_markers()
 
-    def _wanted(self, name: str) -> bool:
+    def _subscribed(self, name: str) -> bool:
         return self._publishers[name].get_subscription_count() > 0
 
     def _publish_mask(self) -> None:
-        floor = self._pipeline.locator and self._pipeline.locator.floor
-        mask = self._pipeline.keepout.mask()
-        if not floor or mask is None:
+        site_map = self._detector.locator and self._detector.locator.map
+        mask = self._detector.keepout.mask()
+        if not site_map or mask is None:
             return
         publisher = self._publishers["keepout_mask"]
-        message = publisher.msg_type(info=floor.info, data=array("b"))
+        message = publisher.msg_type(info=site_map.info, data=array("b"))
         message.data.frombytes(mask.data)
-        message.header.frame_id = floor.frame_id
+        message.header.frame_id = site_map.frame_id
         message.header.stamp = self._node.get_clock().now().to_msg()
         publisher.publish(message)
 
     def _publish_markers(self) -> None:
         from tc_perception.nodes.markers import door_markers
 
-        pipeline, locator = self._pipeline, self._pipeline.locator
+        detector, locator = self._detector, self._detector.locator
         if locator:
-            shown = locator.map_frame, dict(pipeline.door_states), pipeline.keepout.blocked
+            shown = locator.map_frame, dict(detector.door_states), detector.keepout.blocked
             if shown != self._markers:
                 self._markers = shown
                 self._publishers["markers"].publish(door_markers(locator.doors, *shown))
@@ -96,8 +96,8 @@ class Outputs:
     def _publish_debug_image(self, reading: Reading) -> None:
         from tc_perception.pipeline.debug_image import draw_reading
 
-        if model := self._pipeline.model:
-            rgb = draw_reading(reading, model, self._pipeline.state)
+        if model := self._detector.model:
+            rgb = draw_reading(reading, model, self._detector.state)
             height, width, _ = rgb.shape
             header, data = reading.observation.frame.header, array("B", rgb.tobytes())
             image = Image(

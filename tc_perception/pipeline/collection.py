@@ -27,31 +27,32 @@ class Collection:
         if experience and not doors.doors:
             raise SettingsError("`experience` needs a door map: set `doors`.")
         self.store, self._experience = store, experience
-        learn = self._keep_experience if experience else None
-        self.recorder = Recorder(Session.begin("collector"), sensors, vectors, record, doors, learn)
+        on_experience = self._keep_experience if experience else None
+        session = Session.begin("collector")
+        self.recorder = Recorder(session, sensors, vectors, record, doors, on_experience)
         self.label = ""
         self.faults: list[Fault] = []
         # The ids that each capture or recording added, for `undo`.
-        self._takes: list[list[int]] = []
+        self._batches: list[list[int]] = []
 
     @property
     def recording(self) -> bool:
         return bool(self.recorder.label)
 
     def set_label(self, text: str) -> None:
-        """A recording goes on under the new label, as a take of its own."""
+        """A recording goes on under the new label, and `undo` treats that part separately."""
         label = text and clean_label(text)
         if self.recording and label != self.label:
             self.recorder.label = label
-            self._takes.append([])
+            self._batches.append([])
         self.label = label
 
     def capture(self, time: float) -> str:
         ids = self._write([self.recorder.capture(self._required_label(), time)])
         if self.recording:
-            self._takes[-1] += ids
+            self._batches[-1] += ids
         else:
-            self._takes.append(ids)
+            self._batches.append(ids)
         return f"Saved snapshot {ids[0]} as {self.label}."
 
     def start(self, time: float) -> str:
@@ -59,25 +60,26 @@ class Collection:
         self.recorder.current(time)
         if not self.recording:
             self.recorder.label = label
-            self._takes.append([])
+            self._batches.append([])
         return f"Recording {label}."
 
     def stop(self, time: float) -> str:
         if not self.recording:
             return "Not recording."
         self.recorder.label = ""
-        return f"Stopped after {len(self._takes[-1])} snapshots."
+        return f"Stopped after {len(self._batches[-1])} snapshots."
 
     def undo(self, time: float) -> str:
         """Set aside the last capture, or the whole of the last recording."""
         self.stop(time)
-        self._takes = [take for take in self._takes if take]
-        if not self._takes:
+        self._batches = [batch for batch in self._batches if batch]
+        if not self._batches:
             raise SettingsError("There is nothing to undo in this session.")
-        self.store.delete(self._takes[-1])
+        self.store.delete(self._batches[-1])
         self.recorder.duplicates.clear()
-        count = len(self._takes.pop())
-        return f"Removed {count} snapshot{'s' * (count > 1)}. `review` can restore."
+        count = len(self._batches.pop())
+        noun = "snapshot" if count == 1 else "snapshots"
+        return f"Removed {count} {noun}. `review` can restore."
 
     def blocked(self, time: float) -> str:
         if not self._experience:
@@ -92,7 +94,7 @@ class Collection:
     def keep(self, entry: Entry) -> None:
         """Store a snapshot of the recording, which stops if that fails."""
         try:
-            self._takes[-1] += self._write([entry])
+            self._batches[-1] += self._write([entry])
         except StorageError:
             self.recorder.label = ""
 

@@ -10,7 +10,6 @@ from tc_perception.labels import CLOSED, NO_DOOR, UNKNOWN
 from tc_perception.layout import GRID
 from tc_perception.pipeline.detector import Reading
 from tc_perception.pipeline.model import Model
-from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.ranges import normalise_ranges
 
 SIDE, MARGIN, TOP = 160, 10, 26
@@ -22,7 +21,7 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 def draw_reading(reading: Reading, model: Model, state: str) -> np.ndarray:
     """An RGB picture of the same size for every reading."""
     canvas = np.full((TOP + SIDE + 62, 3 * SIDE + 4 * MARGIN, 3), BACKGROUND, np.uint8)
-    grid = get_encoder("grid").from_message(reading.observation.frame).reshape(GRID, GRID, 3)
+    grid = reading.observation.grid.reshape(GRID, GRID, 3)
     panels = {
         "camera": _enlarged(np.rint(grid * 255).astype(np.uint8)),
         "nearest example": _enlarged(model.grids[reading.example]),

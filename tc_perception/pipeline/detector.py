@@ -1,44 +1,40 @@
-"""The upper flow: messages to readings, a confirmed state, alerts and blocked doorways."""
+"""Messages to readings, a confirmed state, alerts and blocked doorways."""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from tc_perception.doors.door_map import Door
+from tc_perception.doors.door_map import Door, load_doors
 from tc_perception.doors.gate import Gate
 from tc_perception.doors.keepout import Keepout
+from tc_perception.doors.locator import Locator
+from tc_perception.doors.poses import Pose
 from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.errors import SensorError, StorageError
 from tc_perception.fault import Fault
 from tc_perception.labels import CLOSED, OPEN, UNKNOWN
-from tc_perception.pipeline.flow import Flow
-from tc_perception.pipeline.model import Model
+from tc_perception.pipeline.flow import input_faults
+from tc_perception.pipeline.model import Answer, Model
 from tc_perception.pipeline.vectors import Vectoriser
-from tc_perception.sensing.pairing import Observation
+from tc_perception.sensing.pairing import Observation, Sensors
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
 
 
 class Reading(NamedTuple):
-    """One judged observation. `label` is `guess` where it counts, and else `unknown`, for `reason`.
-
-    `doubtful` says that the model itself was unsure, `example` is the nearest one's row in
-    `Model.grids`, `run` counts agreeing readings, and `alert` says that this one changed the state.
-    """
+    """One classified observation."""
 
     observation: Observation
-    label: str
+    label: str  # `guess`, or `unknown` for `reason`.
     guess: str
     confidence: float
     reason: str
-    doubtful: bool
+    doubtful: bool  # The model itself was unsure, so the frame is worth a review.
     door: str
-    example: int
-    run: int
-    alert: bool
+    example: int  # The nearest example's row in `Model.grids`.
+    run: int  # Agreeing readings in a row, up to three.
+    alert: bool  # This reading changed the state.
 
 
-class Detector(Flow[Reading]):
-    """The one object behind the live node and bag replay."""
+class Detector:
+    """The `Flow` behind the live node and bag replay. `_read` takes a frame to its alert."""
 
     def __init__(
         self,
@@ -48,55 +44,143 @@ class Detector(Flow[Reading]):
         doors: DoorSettings | None = None,
         keepout: KeepoutSettings | None = None,
     ) -> None:
-        self._doors = doors or DoorSettings()
-        super().__init__(sensors or SensorSettings(), self._doors)
+        self._door_settings = doors = doors or DoorSettings()
+        self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
+        self.sensors = Sensors(sensors or SensorSettings(), self.reset)
+        self.sensors.use_sonar = False
         self.gate = Gate(gate)
         self.keepout = Keepout(keepout or KeepoutSettings())
         self.door_states: dict[str, str] = {}
         self.model: Model | None = None
         self.sensor_mismatch = self.reason = ""
-        self.sensors.use_sonar = False
         if model:
             self.set_model(model)
+
+    def _read(self, observation: Observation, model: Model) -> Reading:
+        vector = self._vectoriser.from_observation(observation)
+        door, why_no_door = self.locator.door_in_view() if self.locator else (None, "")
+        name = door.name if door else ""
+        answer = model.classify_vector(vector, name)
+        refusal = why_no_door or self._viewpoint_refusal(door, answer)
+        label = UNKNOWN if refusal else answer.label
+        if self.sensors.ring_in_use and self.sensors.ring_in_use.too_many_dead:
+            label, refusal = UNKNOWN, "too many sonars are dead"
+        alert = self.gate.update(
+            label,
+            observation.time,
+            door=name or self.gate.door,
+            camera_time=observation.camera_time,
+            sweep_period=self.sensors.sweep_period,
+        )
+        if door and self.gate.confirmed:
+            self._update_door(door, label, observation.time)
+        self.reason = refusal or answer.reason
+        return Reading(
+            observation,
+            label,
+            guess=answer.guess,
+            confidence=answer.confidence,
+            reason=self.reason,
+            doubtful=answer.label == UNKNOWN and not refusal,
+            door=name,
+            example=answer.example,
+            run=self.gate.count,
+            alert=alert,
+        )
+
+    def _viewpoint_refusal(self, door: Door | None, answer: Answer) -> str:
+        if door and (pose := self.pose):
+            return self._viewpoints[door.name].refusal(door, pose, answer.label, answer.confidence)
+        return ""
+
+    def _update_door(self, door: Door, state: str, time: float) -> None:
+        self.door_states[door.name] = state
+        if state == OPEN:
+            self.keepout.lift(door)
+        elif state == CLOSED and (pose := self.pose):
+            self.keepout.block(door, pose, time)
+
+    def _process(self, observation: Observation | None) -> Reading | None:
+        if observation is None or self.model is None:
+            return None
+        if ring := self.sensors.ring_in_use:
+            beams = self.sensors.settings.beams
+            self.sensor_mismatch = self.model.sensor_mismatch(beams, ring.reach)
+            if self.sensor_mismatch:
+                return None
+        try:
+            return self._read(observation, self.model)
+        except SensorError as error:
+            self.sensors.report_unreadable(error, observation.time)
+            self.gate.restart()
+            return None
 
     @property
     def state(self) -> str:
         return self.gate.state
 
+    @property
+    def pose(self) -> Pose | None:
+        return self.locator.pose if self.locator else None
+
     def set_model(self, model: Model) -> None:
         """Use a new model, or raise and keep the old one if it does not fit the sensors."""
         ring = self.sensors.ring
-        # At start-up a silent ring may yet come. Later, a working model is not given up for it.
+        # At start-up the sonar may still come. Later, do not swap a working camera-only model
+        # for one that needs a sonar which has never been heard.
         absent = ring is None or (ring.heard is None and self.model and not self.sensors.use_sonar)
         beams = 0 if absent else self.sensors.settings.beams
-        sensor_mismatch = model.sensor_mismatch(beams, self.sensors.reach)
-        if sensor_mismatch:
-            raise StorageError(sensor_mismatch)
+        if mismatch := model.sensor_mismatch(beams, self.sensors.reach):
+            raise StorageError(mismatch)
         self._vectoriser = Vectoriser(model.layout)
         self._viewpoints = {
-            door.name: Viewpoints(model.expert(door.name).viewpoints, self._doors)
+            door.name: Viewpoints(model.expert(door.name).viewpoints, self._door_settings)
             for door in (self.locator.doors if self.locator else ())
         }
         self.model, self.sensor_mismatch = model, ""
         self.sensors.use_sonar = model.layout.beams > 0
         self.gate.restart()
 
+    def on_image(self, message: Any, time: float) -> Reading | None:
+        self.tick(time)
+        return self._process(self.sensors.on_image(message, time))
+
+    def on_sonar(self, message: Any, time: float, topic: str = "") -> Reading | None:
+        self.tick(time)
+        return self._process(self.sensors.on_sonar(message, time, topic))
+
     def on_pose(self, message: Any, time: float) -> None:
-        super().on_pose(message, time)
-        if pose := self.pose:
-            self.keepout.lift_entered(pose)
+        self.tick(time)
+        if self.locator:
+            self.locator.tracker.on_pose(message)
+            if pose := self.pose:
+                self.keepout.lift_entered(pose)
+
+    def on_odometry(self, message: Any, time: float) -> None:
+        self.tick(time)
+        if self.locator:
+            self.locator.tracker.on_odometry(message)
 
     def on_map(self, message: Any, time: float) -> None:
-        super().on_map(message, time)
-        if self.locator and self.locator.floor:
-            self.keepout.follow(self.locator.floor)
+        self.tick(time)
+        if self.locator:
+            self.locator.on_map(message)
+            if self.locator.map:
+                self.keepout.set_map(self.locator.map)
 
     def tick(self, time: float) -> None:
-        super().tick(time)
-        if self.sensors.camera.frozen:  # Its last readings were of a picture that is long past.
+        if self.sensors.tick(time) and self.locator:
+            self.locator.tracker.reset()
+        if self.sensors.camera.frozen:
             self.gate.reset()
         self.gate.tick(time)
         self.keepout.tick(time)
+
+    def faults(self, time: float) -> list[Fault]:
+        faults = input_faults(self.sensors, self.locator, time)
+        if self.sensor_mismatch:
+            faults.append(Fault("model", "sensor mismatch", self.sensor_mismatch))
+        return faults
 
     def clear(self) -> None:
         """Lift every block. A door still in view needs three new readings to be blocked again."""
@@ -105,76 +189,9 @@ class Detector(Flow[Reading]):
         self.door_states.clear()
 
     def interrupt(self) -> None:
-        super().interrupt()
+        self.sensors.latest = None
         self.gate.reset()
 
     def reset(self) -> None:
         self.clear()
         self.gate.reset()
-
-    def faults(self, time: float) -> list[Fault]:
-        sensor_mismatch = (
-            [Fault("model", "sensor mismatch", self.sensor_mismatch)]
-            if self.sensor_mismatch
-            else []
-        )
-        return super().faults(time) + sensor_mismatch
-
-    def _rewind(self) -> None:
-        self.reset()
-
-    def _use(self, observation: Observation) -> Reading | None:
-        if self.model is None:
-            return None
-        if ring := self.sensors.ring_in_use:
-            self.sensor_mismatch = self.model.sensor_mismatch(
-                self.sensors.settings.beams, ring.reach
-            )
-            if self.sensor_mismatch:
-                return None
-        vector = self._vector(observation)
-        door, not_counted = self.locator.door_in_view() if self.locator else (None, "")
-        name = door.name if door else ""
-        verdict = self.model.classify_vector(vector, name)
-        if door and (pose := self.pose):
-            viewpoints = self._viewpoints[name]
-            not_counted = viewpoints.objection(door, pose, verdict.label, verdict.confidence)
-        if ring and ring.too_many_dead:
-            not_counted = "too many sonars are dead"
-        counted = UNKNOWN if not_counted else verdict.label
-        self.reason = not_counted or verdict.reason
-        alert = self.gate.update(
-            counted,
-            observation.time,
-            door=name or self.gate.door,
-            camera_time=observation.camera_time,
-            sweep_period=self.sensors.sweep_period,
-        )
-        if door and self.gate.confirmed:
-            self._act(door, counted, observation.time)
-        return Reading(
-            observation,
-            counted,
-            guess=verdict.guess,
-            confidence=verdict.confidence,
-            reason=self.reason,
-            doubtful=verdict.label == UNKNOWN and not not_counted,
-            door=name,
-            example=verdict.example,
-            run=self.gate.count,
-            alert=alert,
-        )
-
-    def _vector(self, observation: Observation) -> np.ndarray:
-        try:
-            return self._vectoriser.from_message(observation.frame, observation.ranges)
-        except SensorError:
-            self.gate.restart()
-            raise
-
-    def _act(self, door: Door, state: str, time: float) -> None:
-        self.door_states[door.name] = state
-        if state == OPEN:
-            self.keepout.lift(door)
-        elif state == CLOSED and (pose := self.pose):
-            self.keepout.block(door, pose, time)

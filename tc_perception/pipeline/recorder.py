@@ -1,18 +1,25 @@
-"""The collecting flow: messages to labelled snapshots, for the collector and for bag import."""
+"""Messages to labelled snapshots, for the collector and for bag import."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from tc_perception.doors.door_map import load_doors
 from tc_perception.doors.experience import Approaches
+from tc_perception.doors.locator import Locator
+from tc_perception.doors.poses import Pose
 from tc_perception.errors import SensorError
+from tc_perception.fault import Fault
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN
 from tc_perception.layout import Layout
-from tc_perception.pipeline.flow import Flow
+from tc_perception.pipeline.flow import input_faults
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.duplicates import DuplicateFilter
-from tc_perception.sensing.pairing import Observation
+from tc_perception.sensing.pairing import Observation, Sensors
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
 from tc_perception.storage.snapshot import Session
 
@@ -20,11 +27,11 @@ from tc_perception.storage.snapshot import Session
 FRESH_SECONDS = 1.0
 
 
-class Recorder(Flow[Entry]):
-    """While `label` is set, each observation that adds something comes back as a snapshot.
+class Recorder:
+    """A `Flow` that, while `label` is set, returns a snapshot for each view that is new.
 
-    `epoch` turns the flow's time into the time that is stored. With `on_experience`, approaches
-    to mapped doors are labelled by their outcome and handed to it, marked as pending review.
+    `epoch` is added to the flow's time to give the time that is stored. With `on_experience`,
+    approaches to mapped doors are labelled by their outcome and passed to it, pending review.
     """
 
     def __init__(
@@ -36,7 +43,9 @@ class Recorder(Flow[Entry]):
         doors: DoorSettings,
         on_experience: Callable[[list[Entry]], None] | None = None,
     ) -> None:
-        super().__init__(sensors, doors)
+        self._approaches: Approaches[Entry] = Approaches()
+        self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
+        self.sensors = Sensors(sensors, self._approaches.clear)
         self.session = session
         self.label = self.door = ""
         self.epoch = 0.0
@@ -44,12 +53,37 @@ class Recorder(Flow[Entry]):
         self.duplicates = DuplicateFilter(record.min_change)
         beams = sensors.beams if self.sensors.ring else 0
         self._vectoriser = Vectoriser(Layout.of(vectors.encoder, beams, vectors.max_range))
-        self._grid = Vectoriser(Layout.of("grid", beams, vectors.max_range))
         self._on_experience = on_experience
-        self._approaches: Approaches[Entry] = Approaches()
+
+    def _record(self, observation: Observation) -> Entry | None:
+        # Decode while idle too, so that unreadable frames are reported before a capture.
+        view = self._view(observation)
+        if self.sensors.ring and self.sensors.ring.too_many_dead:
+            return None
+        self._note_approach(observation)
+        if not self.label:
+            return None
+        if not self.duplicates.is_new((self.label, self.door), view):
+            self.skipped += 1
+            return None
+        self.duplicates.keep((self.label, self.door), view)
+        return self._entry(observation, self.label)
+
+    def _process(self, observation: Observation | None) -> Entry | None:
+        if observation is None:
+            return None
+        try:
+            return self._record(observation)
+        except SensorError as error:
+            self.sensors.report_unreadable(error, observation.time)
+            return None
+
+    @property
+    def pose(self) -> Pose | None:
+        return self.locator.pose if self.locator else None
 
     def current(self, time: float) -> Observation:
-        """The latest observation, or a SensorError that names the sensors that are not well."""
+        """The latest observation, or a SensorError that names the sensors that are at fault."""
         self.tick(time)
         latest = self.sensors.latest
         problems = [fault.message for fault in self.sensors.faults(time) if fault.serious]
@@ -63,11 +97,10 @@ class Recorder(Flow[Entry]):
         raise SensorError(f"There is no fresh data from the {' or the '.join(stale or heard)}.")
 
     def capture(self, label: str, time: float) -> Entry:
-        """The present view, however like an earlier one."""
+        """A snapshot of the current view, even if it is a near-duplicate."""
         observation = self.current(time)
         entry = self._entry(observation, label)
-        grid = self._grid.from_message(observation.frame, observation.ranges)
-        self.duplicates.keep((label, self.door), grid)
+        self.duplicates.keep((label, self.door), self._view(observation))
         return entry
 
     def door_in_view(self) -> str:
@@ -75,33 +108,54 @@ class Recorder(Flow[Entry]):
         seen = self.locator.door_in_view()[0] if self.locator else None
         return self.door or (seen.name if seen else "")
 
-    def on_pose(self, message: Any, time: float) -> None:
-        super().on_pose(message, time)
-        self._learn(self._approaches.move(self.pose, time), OPEN, "drove through")
-
     def blocked(self, time: float) -> list[Entry]:
         """Label the last approach `closed`, since the robot has failed at the door."""
-        return self._learn(self._approaches.fail(time), CLOSED, "was blocked")
+        return self._label_approach(self._approaches.fail(time), CLOSED, "was blocked")
 
-    def _use(self, observation: Observation) -> Entry | None:
-        # Also while idle, so that frames that cannot be decoded are reported before a capture.
-        grid = self._grid.from_message(observation.frame, observation.ranges)
-        if self.sensors.ring and self.sensors.ring.too_many_dead:
-            return None
-        if self._on_experience and self.locator and (pose := self.locator.pose):
+    def on_image(self, message: Any, time: float) -> Entry | None:
+        self.tick(time)
+        return self._process(self.sensors.on_image(message, time))
+
+    def on_sonar(self, message: Any, time: float, topic: str = "") -> Entry | None:
+        self.tick(time)
+        return self._process(self.sensors.on_sonar(message, time, topic))
+
+    def on_pose(self, message: Any, time: float) -> None:
+        self.tick(time)
+        if self.locator:
+            self.locator.tracker.on_pose(message)
+            self._label_approach(self._approaches.move(self.pose, time), OPEN, "drove through")
+
+    def on_odometry(self, message: Any, time: float) -> None:
+        self.tick(time)
+        if self.locator:
+            self.locator.tracker.on_odometry(message)
+
+    def on_map(self, message: Any, time: float) -> None:
+        self.tick(time)
+        if self.locator:
+            self.locator.on_map(message)
+
+    def tick(self, time: float) -> None:
+        if self.sensors.tick(time) and self.locator:
+            self.locator.tracker.reset()
+
+    def interrupt(self) -> None:
+        self.sensors.latest = None
+
+    def faults(self, time: float) -> list[Fault]:
+        return input_faults(self.sensors, self.locator, time)
+
+    def _view(self, observation: Observation) -> np.ndarray:
+        """The grid and the ranges, by which near-duplicates are found whatever the encoder."""
+        return self._vectoriser.join(observation.grid, observation.ranges)
+
+    def _note_approach(self, observation: Observation) -> None:
+        if self._on_experience and self.locator and (pose := self.pose):
             door, _ = self.locator.door_in_view()
             if door:
-                view = observation
-                self._approaches.see(
-                    door, pose, view.time, lambda: self._entry(view, "", door.name)
-                )
-        if not self.label:
-            return None
-        if not self.duplicates.is_new((self.label, self.door), grid):
-            self.skipped += 1
-            return None
-        self.duplicates.keep((self.label, self.door), grid)
-        return self._entry(observation, self.label)
+                make_entry = partial(self._entry, observation, "", door.name)
+                self._approaches.see(door, pose, observation.time, make_entry)
 
     def _entry(self, observation: Observation, label: str, door: str = "") -> Entry:
         return snapshot_of(
@@ -115,12 +169,9 @@ class Recorder(Flow[Entry]):
             time=self.epoch + observation.time,
         )
 
-    def _learn(self, views: list[Entry], label: str, outcome: str) -> list[Entry]:
+    def _label_approach(self, views: list[Entry], label: str, outcome: str) -> list[Entry]:
         source = f"the robot {outcome}"
         entries = [(replace(s, label=label, pending=True, source=source), p) for s, p in views]
         if entries and self._on_experience:
             self._on_experience(entries)
         return entries
-
-    def _rewind(self) -> None:
-        self._approaches.clear()

@@ -1,4 +1,4 @@
-"""Pictures and observations to snapshots."""
+"""Observations to snapshots."""
 
 from typing import Any
 from uuid import uuid4
@@ -20,19 +20,18 @@ def snapshot_of(
     *,
     reach: float,
     pose: Pose | None,
-    key: str = "",
     **details: Any,
 ) -> Entry:
-    """A snapshot with the very vector that the classifier would see, and its picture."""
+    """A snapshot with the same vector that the classifier would see, and its picture."""
     rgb = decode_rgb(observation.frame)
-    vector = vectoriser.from_message(observation.frame, observation.ranges)
+    vector = vectoriser.from_observation(observation)
     layout = vectoriser.layout
     profile = Profile(
         layout, f"{rgb.shape[1]}x{rgb.shape[0]}", round(reach, 2) if layout.beams else 0.0
     )
     ranges = observation.ranges if layout.beams else None
     snapshot = Snapshot(
-        key or uuid4().hex,
+        uuid4().hex,
         session=session,
         profile=profile,
         vector=vector,

@@ -7,6 +7,7 @@ import numpy as np
 from tc_perception.errors import StorageError
 from tc_perception.layout import Layout
 from tc_perception.sensing.encoders import get_encoder
+from tc_perception.sensing.pairing import Observation
 from tc_perception.sensing.ranges import normalise_ranges
 
 
@@ -22,6 +23,11 @@ class Vectoriser:
             )
         self.layout = layout
         self._encoder = get_encoder(layout.encoder)
+
+    def from_observation(self, observation: Observation) -> np.ndarray:
+        if self.layout.encoder == "grid":
+            return self.join(observation.grid, observation.ranges)
+        return self.from_message(observation.frame, observation.ranges)
 
     def from_message(self, frame: Any, ranges: np.ndarray | None) -> np.ndarray:
         return self.join(self._encoder.from_message(frame), ranges)

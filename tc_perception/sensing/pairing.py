@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
 from tc_perception.sensing.camera import SILENT_AFTER, Arrival, Camera
+from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.ring import Ring
 from tc_perception.settings import SensorSettings
 
@@ -18,13 +21,19 @@ SLACK = 0.45
 STALLED_AFTER = 2.5
 
 
-class Observation(NamedTuple):
-    """A new frame, not yet decoded, with a new sweep in metres where sonar is in use."""
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A new image message, with a new sweep in metres where sonar is in use."""
 
     frame: Any
     ranges: np.ndarray | None
     time: float
     camera_time: float
+
+    @cached_property
+    def grid(self) -> np.ndarray:
+        """The frame's 300 grid values. Raises SensorError if it cannot be decoded."""
+        return get_encoder("grid").from_message(self.frame)
 
 
 class Sensors:

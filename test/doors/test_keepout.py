@@ -22,7 +22,7 @@ resolutions = st.sampled_from([0.025, 0.05, 0.1, 0.25])
 
 def keepout_on(floor=None, *doors):
     keepout = Keepout(SETTINGS)
-    keepout.follow(floor or OccupancyMap(map_message(walls())))
+    keepout.set_map(floor or OccupancyMap(map_message(walls())))
     for door in doors:
         keepout.block(door, FAR, 0.0)
     return keepout
@@ -115,9 +115,9 @@ def test_doors_are_lifted_singly_or_all_at_once():
 def test_a_block_keeps_its_place_in_a_resized_map():
     keepout = keepout_on(None, LAB)
     before, version = keepout.mask(), keepout.version
-    keepout.follow(OccupancyMap(map_message(walls(3))))
+    keepout.set_map(OccupancyMap(map_message(walls(3))))
     assert keepout.version == version
-    keepout.follow(OccupancyMap(map_message(np.zeros((220, 240), np.int8), origin=(-2, -1, 0))))
+    keepout.set_map(OccupancyMap(map_message(np.zeros((220, 240), np.int8), origin=(-2, -1, 0))))
     assert keepout.version > version
     assert np.array_equal(keepout.mask()[20:, 40:], before)
 
@@ -125,5 +125,5 @@ def test_a_block_keeps_its_place_in_a_resized_map():
 def test_a_block_from_before_the_first_map_is_dropped():
     keepout = Keepout(SETTINGS)
     keepout.block(LAB, FAR, 0.0)
-    keepout.follow(OccupancyMap(map_message(walls())))
+    keepout.set_map(OccupancyMap(map_message(walls())))
     assert keepout.blocked == []

@@ -20,42 +20,42 @@ AHEAD, FAR, ASIDE = (3.0, 2.5, 0.0), (0.5, 2.5, 0.0), (3.0, 0.5, math.pi / 4)
 BOTH = [Taught.OPEN, Taught.CLOSED] * 2
 
 
-def objection(pose, kinds=(), at=None, label="closed", confidence=1.0, **settings):
+def refusal(pose, kinds=(), at=None, label="closed", confidence=1.0, **settings):
     rows = np.array([(*(at or pose), kind) for kind in kinds]).reshape(-1, 4)
     viewpoints = Viewpoints(rows, DoorSettings(**settings))
-    return viewpoints.objection(LAB, Pose(*pose), label, confidence)
+    return viewpoints.refusal(LAB, Pose(*pose), label, confidence)
 
 
 def test_an_untaught_door_is_judged_only_head_on():
-    assert not objection(AHEAD, confidence=0.93)
-    assert objection(FAR) == objection(ASIDE, label="open") == "not taught from here"
-    assert not objection(FAR, head_on_distance=5.0)
-    assert not objection(ASIDE, head_on_angle=0.8)
+    assert not refusal(AHEAD, confidence=0.93)
+    assert refusal(FAR) == refusal(ASIDE, label="open") == "not taught from here"
+    assert not refusal(FAR, head_on_distance=5.0)
+    assert not refusal(ASIDE, head_on_angle=0.8)
 
 
 @pytest.mark.parametrize("pose", [FAR, ASIDE])
 def test_elsewhere_both_labels_must_have_been_taught_from_there(pose):
     x, y, yaw = pose
-    assert not objection(pose, BOTH, at=(x + 0.5, y, yaw + 0.1 - math.tau))
-    assert objection(pose, BOTH[:3])
-    assert objection(pose, [Taught.CLOSED] * 9)
-    assert objection(pose, BOTH, at=(x + 1.1, y, yaw))
-    assert objection(pose, BOTH, at=(x, y, yaw + 0.5))
+    assert not refusal(pose, BOTH, at=(x + 0.5, y, yaw + 0.1 - math.tau))
+    assert refusal(pose, BOTH[:3])
+    assert refusal(pose, [Taught.CLOSED] * 9)
+    assert refusal(pose, BOTH, at=(x + 1.1, y, yaw))
+    assert refusal(pose, BOTH, at=(x, y, yaw + 0.5))
 
 
 def test_closed_must_be_surer_from_aside_and_at_a_door_that_has_misled():
-    assert objection(ASIDE, BOTH, confidence=0.95) == "low confidence"
-    assert objection(AHEAD, [Taught.MISTAKEN], at=FAR, confidence=0.95) == "low confidence"
-    assert not objection(AHEAD, [Taught.MISTAKEN], at=FAR)
-    assert not objection(AHEAD, BOTH, confidence=0.95)
-    assert not objection(ASIDE, BOTH, confidence=0.95, label="open")
+    assert refusal(ASIDE, BOTH, confidence=0.95) == "low confidence"
+    assert refusal(AHEAD, [Taught.MISTAKEN], at=FAR, confidence=0.95) == "low confidence"
+    assert not refusal(AHEAD, [Taught.MISTAKEN], at=FAR)
+    assert not refusal(AHEAD, BOTH, confidence=0.95)
+    assert not refusal(ASIDE, BOTH, confidence=0.95, label="open")
 
 
 @given(st.floats(-1, 4.5), st.floats(0, 5), st.floats(-4, 4))
 def test_where_open_looked_closed_only_open_counts(x, y, yaw):
     kinds = [*BOTH, Taught.MISTAKEN]
-    assert objection((x, y, yaw), kinds) == "open can look closed from here"
-    assert not objection((x, y, yaw), kinds, label="open")
+    assert refusal((x, y, yaw), kinds) == "open can look closed from here"
+    assert not refusal((x, y, yaw), kinds, label="open")
 
 
 def teach(folder, learner="knn", misleading=False):
@@ -80,12 +80,12 @@ def teach(folder, learner="knn", misleading=False):
 
 
 def meet_closed_door(model, doors_file, pose):
-    pipeline = Detector(load_model(model), doors=DoorSettings(str(doors_file)))
-    pipeline.on_map(world.floor(), 1000.0)
-    pipeline.on_pose(world.pose(*pose), 1000.0)
+    detector = Detector(load_model(model), doors=DoorSettings(str(doors_file)))
+    detector.on_map(world.floor(), 1000.0)
+    detector.on_pose(world.pose(*pose), 1000.0)
     for topic, time, message in world.drive(("closed", 1)):
-        (pipeline.on_image if topic == "/image" else pipeline.on_sonar)(message, time)
-    return pipeline.keepout.blocked, pipeline.reason
+        (detector.on_image if topic == "/image" else detector.on_sonar)(message, time)
+    return detector.keepout.blocked, detector.reason
 
 
 def test_a_door_is_blocked_from_where_it_was_taught(tmp_path, doors_file, sonar_model):

@@ -83,10 +83,10 @@ def bad_map(rng):
 
 
 def test_ten_thousand_malformed_images_give_no_reading(camera_model):
-    rng, pipeline = random.Random(0), Detector(load_model(camera_model))
-    assert not any(pipeline.on_image(bad_image(rng), n / 10) for n in range(10_000))
-    assert pipeline.faults(1000.0)[0].code == "unreadable"
-    assert [pipeline.on_image(frame("closed", n), 1000 + n / 10).alert for n in range(3)][-1]
+    rng, detector = random.Random(0), Detector(load_model(camera_model))
+    assert not any(detector.on_image(bad_image(rng), n / 10) for n in range(10_000))
+    assert detector.faults(1000.0)[0].code == "unreadable"
+    assert [detector.on_image(frame("closed", n), 1000 + n / 10).alert for n in range(3)][-1]
 
 
 @pytest.mark.parametrize(
@@ -98,22 +98,22 @@ def test_ten_thousand_malformed_images_give_no_reading(camera_model):
     ],
 )
 def test_ten_thousand_malformed_sweeps_give_no_alert(sonar_model, make, settings):
-    rng, pipeline = random.Random(1), Detector(load_model(sonar_model), SensorSettings(**settings))
+    rng, detector = random.Random(1), Detector(load_model(sonar_model), SensorSettings(**settings))
     for number in range(10_000):
-        pipeline.on_sonar(make(rng), number / 50)
+        detector.on_sonar(make(rng), number / 50)
         if number % 5 == 0:
-            pipeline.on_image(frame("closed", number), number / 50)
-        assert pipeline.state == "unknown"
-    assert pipeline.faults(200.0)[0].part == "sonar"
+            detector.on_image(frame("closed", number), number / 50)
+        assert detector.state == "unknown"
+    assert detector.faults(200.0)[0].part == "sonar"
 
 
 def test_ten_thousand_malformed_poses_and_maps_block_nothing(camera_model, doors_file):
     rng = random.Random(2)
-    pipeline = Detector(load_model(camera_model), doors=DoorSettings(doors=str(doors_file)))
+    detector = Detector(load_model(camera_model), doors=DoorSettings(doors=str(doors_file)))
     for number in range(5_000):
-        pipeline.on_pose(bad_pose(rng), number / 10)
-        pipeline.on_odometry(bad_pose(rng), number / 10)
-        pipeline.on_map(bad_map(rng), number / 10)
-        assert not pipeline.on_image(frame("closed", number), number / 10).alert
-    assert pipeline.keepout.blocked == []
-    assert {fault.part for fault in pipeline.faults(500.0)} == {"pose", "map"}
+        detector.on_pose(bad_pose(rng), number / 10)
+        detector.on_odometry(bad_pose(rng), number / 10)
+        detector.on_map(bad_map(rng), number / 10)
+        assert not detector.on_image(frame("closed", number), number / 10).alert
+    assert detector.keepout.blocked == []
+    assert {fault.part for fault in detector.faults(500.0)} == {"pose", "map"}

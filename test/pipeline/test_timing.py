@@ -13,12 +13,12 @@ from world import drive, frame, ranges, scan, sonar_range
 NAMES = tuple(f"sonar_{n}" for n in range(24))
 
 
-def play(pipeline, events):
+def play(detector, events):
     readings = []
     for topic, time, message in sorted(events, key=lambda event: event[1]):
         image = topic == "/image"
         reading = (
-            pipeline.on_image(message, time) if image else pipeline.on_sonar(message, time, topic)
+            detector.on_image(message, time) if image else detector.on_sonar(message, time, topic)
         )
         readings += [reading] if reading else []
     return readings
@@ -53,10 +53,10 @@ def test_each_reading_has_a_new_sweep_and_the_rate_is_kept(
 ):
     scans = [("/sonar", 1000.04 + n / hertz, scan(ranges("closed", n))) for n in range(10 * hertz)]
     sonar = list(staggered_ring(hertz)) if staggered else scans
-    pipeline = Detector(
+    detector = Detector(
         load_model(sonar_model), SensorSettings(sonar_topics=NAMES if staggered else ())
     )
-    readings = play(pipeline, camera(fps, jitter=jitter) + sonar)
+    readings = play(detector, camera(fps, jitter=jitter) + sonar)
 
     assert 0.8 * 10 * hertz <= len(readings) <= 10 * hertz
     assert [reading.alert for reading in readings] == [n == 2 for n in range(len(readings))]
@@ -64,7 +64,7 @@ def test_each_reading_has_a_new_sweep_and_the_rate_is_kept(
         assert other.camera_time - one.camera_time > 0.068
         heard = {topic for topic, time, _ in sonar if one.time < time <= other.time}
         assert len(heard) == (24 if staggered else 1)
-    assert pipeline.faults(1010.0) == []
+    assert detector.faults(1010.0) == []
 
 
 @pytest.mark.parametrize("fps", [5, 10, 15, 25, 30, 60])
@@ -83,28 +83,28 @@ def test_a_burst_of_frames_is_one_glimpse(camera_model):
 
 
 def test_a_repeated_stamp_is_not_new(camera_model):
-    pipeline = Detector(load_model(camera_model))
-    assert len(play(pipeline, camera(10, 3, stamp=lambda time: 77.0))) == 1
-    assert "frozen" in pipeline.faults(1003.0)[0].message
+    detector = Detector(load_model(camera_model))
+    assert len(play(detector, camera(10, 3, stamp=lambda time: 77.0))) == 1
+    assert "frozen" in detector.faults(1003.0)[0].message
 
 
 def test_identical_frames_are_a_frozen_camera_unless_that_check_is_off(camera_model):
     still = [("/image", 1000 + n / 10, frame("closed", 0, 1000 + n / 10)) for n in range(60)]
-    pipeline = Detector(load_model(camera_model))
-    play(pipeline, still[:24])
-    assert (pipeline.state, pipeline.faults(1002.4)[0].code) == ("unknown", "frozen")
-    pipeline = Detector(load_model(camera_model), SensorSettings(frozen_after=0))
-    assert len(play(pipeline, still)) == 60
+    detector = Detector(load_model(camera_model))
+    play(detector, still[:24])
+    assert (detector.state, detector.faults(1002.4)[0].code) == ("unknown", "frozen")
+    detector = Detector(load_model(camera_model), SensorSettings(frozen_after=0))
+    assert len(play(detector, still)) == 60
 
 
 def test_frames_held_up_in_a_queue_are_dropped(camera_model):
     events = camera(10, 5)
     stalled = [(topic, max(t, 1003.0 + t * 1e-6) if t > 1001 else t, m) for topic, t, m in events]
-    pipeline = Detector(load_model(camera_model))
-    for reading in play(pipeline, stalled):
+    detector = Detector(load_model(camera_model))
+    for reading in play(detector, stalled):
         stamp = reading.observation.frame.header.stamp
         assert reading.observation.time - stamp.sec - stamp.nanosec / 1e9 <= 0.51
-    assert pipeline.sensors.camera.dropped["late"] >= 14
+    assert detector.sensors.camera.dropped["late"] >= 14
 
 
 def test_one_stray_old_frame_is_dropped_and_resets_nothing(camera_model):
@@ -123,10 +123,10 @@ def test_readings_resume_after_a_bag_is_paused(camera_model):
 @pytest.mark.parametrize("clock_rewinds", [False, True])
 def test_a_looping_bag_gives_the_same_alerts_on_every_lap(sonar_model, clock_rewinds):
     lap = list(drive(("closed", 1), ("open", 1), ("closed", 1)))
-    pipeline, laps = Detector(load_model(sonar_model)), []
+    detector, laps = Detector(load_model(sonar_model)), []
     for number in range(4):
         shift = 0 if clock_rewinds else 3 * number
-        readings = play(pipeline, [(topic, time + shift, m) for topic, time, m in lap])
+        readings = play(detector, [(topic, time + shift, m) for topic, time, m in lap])
         laps.append([(r.observation.frame.header.stamp, r.label) for r in readings if r.alert])
     assert [label for _, label in laps[0]] == ["closed", "open", "closed"]
     assert laps == [laps[0]] * 4
@@ -134,33 +134,33 @@ def test_a_looping_bag_gives_the_same_alerts_on_every_lap(sonar_model, clock_rew
 
 def test_a_few_dead_sonars_are_left_out_and_too_many_give_unknown(sonar_model):
     def outcome(dead):
-        pipeline = Detector(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
+        detector = Detector(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
         ring = staggered_ring(10, alive=lambda beam, time: beam not in dead or time < 2)
-        last = play(pipeline, [*camera(30), *ring])[-1]
+        last = play(detector, [*camera(30), *ring])[-1]
         assert np.flatnonzero(np.isnan(last.observation.ranges)).tolist() == list(dead)
-        return pipeline.state, pipeline.faults(1010.0)[0].serious
+        return detector.state, detector.faults(1010.0)[0].serious
 
     assert outcome((5, 9, 17)) == ("closed", False)
     assert outcome(range(4, 16)) == ("unknown", True)
 
 
 def test_a_sonar_that_is_dead_from_the_start_does_not_hold_up_the_rest(sonar_model):
-    pipeline = Detector(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
+    detector = Detector(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
     ring = staggered_ring(10, alive=lambda beam, time: beam != 7)
-    assert alerts(play(pipeline, [*camera(30), *ring]))[0][0] < 1.0
+    assert alerts(play(detector, [*camera(30), *ring]))[0][0] < 1.0
 
 
 def test_without_its_sonar_a_model_gives_no_reading(sonar_model):
-    pipeline = Detector(load_model(sonar_model))
+    detector = Detector(load_model(sonar_model))
     assert (
-        len(play(pipeline, [*camera(10), *(e for e in drive(("closed", 2)) if e[0] == "/sonar")]))
+        len(play(detector, [*camera(10), *(e for e in drive(("closed", 2)) if e[0] == "/sonar")]))
         <= 21
     )
-    assert (pipeline.state, pipeline.faults(1010.0)[0][:2]) == ("unknown", ("sonar", "silent"))
+    assert (detector.state, detector.faults(1010.0)[0][:2]) == ("unknown", ("sonar", "silent"))
 
 
 def test_a_new_model_restarts_the_count(camera_model):
-    pipeline, events = Detector(load_model(camera_model)), camera(10, 1)
-    play(pipeline, events[:2])
-    pipeline.set_model(load_model(camera_model))
-    assert alerts(play(pipeline, events[2:])) == [(0.4, "closed")]
+    detector, events = Detector(load_model(camera_model)), camera(10, 1)
+    play(detector, events[:2])
+    detector.set_model(load_model(camera_model))
+    assert alerts(play(detector, events[2:])) == [(0.4, "closed")]

@@ -50,7 +50,7 @@ class Playback(Generic[Result]):
                 self._note_faults(next_tick)
                 progress(stage, round((next_tick - start) / TICK), total)
                 yield next_tick - start, None
-                next_tick += max(TICK, (time - next_tick) / 100)  # Strides over a long pause.
+                next_tick += max(TICK, (time - next_tick) / 100)  # Larger steps in a long pause.
             if before:
                 before(time - start)
             yield time - start, self._handlers[topic](message, time)
@@ -64,8 +64,8 @@ class Playback(Generic[Result]):
 
     def _add_navigation(self, topic_options: topics.TopicOptions) -> None:
         bag, flow = self._bag, self._flow
-        floor = topics.choose_map(bag, topic_options.map_topic)
-        frame = topics.map_frame(bag, floor)
+        map_topic = topics.choose_map(bag, topic_options.map_topic)
+        frame = topics.map_frame(bag, map_topic)
         pose = topics.choose_pose(bag, topic_options.pose_topic, frame)
         if pose is None:
             raise BagError(
@@ -73,11 +73,11 @@ class Playback(Generic[Result]):
                 f"Odometry in the frame {frame!r}. Record amcl_pose, or leave out --doors."
             )
         odometry = topics.choose_odometry(bag, topic_options.odometry_topic, pose)
-        self.topics |= {"pose": pose, "odometry": odometry, "map": floor}
+        self.topics |= {"pose": pose, "odometry": odometry, "map": map_topic}
         for name, handler in (
             (pose, flow.on_pose),
             (odometry, flow.on_odometry),
-            (floor, flow.on_map),
+            (map_topic, flow.on_map),
         ):
             if name:
                 self._handlers[name] = handler
