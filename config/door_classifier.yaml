@@ -59,10 +59,10 @@
     # The least confidence for `closed` from further off or aside than that, and at a door that
     # training took for closed while it was open. (0 to 1)
     closed_confidence: 0.99
-    # Metres of standard deviation past which a pose is not used. (0.01 to 10)
-    max_position_sigma: 0.5
-    # Radians of standard deviation past which a pose is not used. (0.01 to 3.2)
-    max_yaw_sigma: 0.35
+    # Metres of standard deviation from which a pose is not used. (0.01 to 10)
+    max_position_sigma: 1.0
+    # Radians of standard deviation from which a pose is not used. (0.01 to 3.2)
+    max_yaw_sigma: 0.6
 
     # --- When a closed door is painted into the keepout mask.
     # Seconds that a block outlives its last confirmation. (0.5 to 86400)

@@ -196,10 +196,10 @@ class DoorSettings(Settings):
         within=(0, 1),
     )
     max_position_sigma: float = setting(
-        0.5, "Metres of standard deviation past which a pose is not used.", within=(0.01, 10)
+        1.0, "Metres of standard deviation from which a pose is not used.", within=(0.01, 10)
     )
     max_yaw_sigma: float = setting(
-        0.35, "Radians of standard deviation past which a pose is not used.", within=(0.01, 3.2)
+        0.6, "Radians of standard deviation from which a pose is not used.", within=(0.01, 3.2)
     )
 
 

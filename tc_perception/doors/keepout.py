@@ -36,10 +36,13 @@ class Keepout:
             self.version += 1
         self._map = site_map
 
-    def block(self, door: Door, pose: Pose, time: float) -> None:
-        """Block or renew. Nav2 cannot leave a block, so none starts too near the robot to stop."""
+    def block(self, door: Door, pose: Pose, time: float, slack: float = 0.0) -> None:
+        """Block or renew. Nav2 cannot leave a block, so none starts too near the robot to stop.
+
+        The robot may be up to `slack` metres from `pose`.
+        """
         if door not in self._expiry:
-            if self._clearance(door, pose) <= self._settings.stopping_margin:
+            if self._clearance(door, pose) <= self._settings.stopping_margin + slack:
                 return
             self.version += 1
         self._expiry[door] = time + self._settings.block_duration
@@ -48,8 +51,8 @@ class Keepout:
         if self._expiry.pop(door, None) is not None:
             self.version += 1
 
-    def lift_entered(self, pose: Pose) -> None:
-        for door in [door for door in self._expiry if self._clearance(door, pose) <= 0]:
+    def lift_entered(self, pose: Pose, slack: float = 0.0) -> None:
+        for door in [door for door in self._expiry if self._clearance(door, pose) <= slack]:
             self.lift(door)
 
     def tick(self, time: float) -> None:

@@ -1,16 +1,38 @@
-"""Where the robot is, and whether that can be trusted."""
+"""Where the robot is in the map, and whether that can be trusted."""
 
 import math
+from collections import deque
 from typing import Any, NamedTuple
 
 from tc_perception.fault import Fault
+from tc_perception.headers import frame_of, stamp_of
 from tc_perception.settings import DoorSettings
 
 POSE_TYPES = ("geometry_msgs/msg/PoseWithCovarianceStamped", "nav_msgs/msg/Odometry")
 
-# AMCL reports every 0.25 m or 0.2 rad. Odometry that gets this far alone has left it behind.
-STALE_METRES = 0.6
-STALE_RADIANS = 0.6
+# A variance this far below zero is rounding error, as AMCL sends after an exact start.
+VARIANCE_ROUNDING = 1e-6
+# How far odometry alone may carry a pose. slam_toolbox reports about every 0.9 m, and not at all
+# during a turn on the spot.
+MAX_CARRY_METRES = 2.5
+MAX_CARRY_RADIANS = 2.5 * math.pi
+# Poses this many metres apart come from a localiser that is silent while the robot moves far.
+# AMCL's are closer, and a longer step is a relocalisation.
+SPARSE_STEPS = (0.6, 1.5)
+SPARSE_POSE_SECONDS = 0.5
+
+PROBLEMS = {
+    "silent": "No pose has arrived. Start localisation.",
+    "frame": "The pose is in the frame {!r}, not {!r}. "
+    "Remap `pose` to the localiser's output, such as amcl_pose.",
+    "invalid": "The pose has an invalid position, rotation or covariance. Check the localiser.",
+    "uncertain": "The pose is too uncertain: sigma {:.2f} m and {:.2f} rad. Localise the robot.",
+    "stale": "The pose stands still while odometry moves. Restart the localiser.",
+    "odometry jumped": "Odometry has jumped since the last pose. Check that `odom` has one "
+    "publisher, and localise the robot.",
+    "odometry stopped": "Odometry has stopped since the last pose. Restart its driver.",
+    "sparse": "Poses come {:.1f} m apart, and no odometry arrives between them. Remap `odom`.",
+}
 
 
 class Pose(NamedTuple):
@@ -30,68 +52,157 @@ class Pose(NamedTuple):
     def valid(self) -> bool:
         return all(abs(value) < 1e8 for value in self)
 
+    def moved_by(self, step: "Pose") -> "Pose":
+        """This pose after a step that is given in its own frame. Yaw is not wrapped."""
+        x, y = _rotate(step.x, step.y, self.yaw)
+        return Pose(self.x + x, self.y + y, self.yaw + step.yaw)
+
+    def step_to(self, other: "Pose") -> "Pose":
+        """The inverse of `moved_by`."""
+        x, y = _rotate(other.x - self.x, other.y - self.y, -self.yaw)
+        return Pose(x, y, other.yaw - self.yaw)
+
+
+def _rotate(x: float, y: float, angle: float) -> tuple[float, float]:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return x * cos - y * sin, x * sin + y * cos
+
 
 def wrap(angle: float) -> float:
     return math.remainder(angle, math.tau)
 
 
-def frame_of(message: Any) -> str:
-    return message.header.frame_id.lstrip("/")
+class Odometry:
+    """The robot's recent path by odometry, made continuous across resets of its driver."""
+
+    HISTORY = 1000
+    # A step is too long if its metres or radians exceed JUMP plus MAX_SPEED a second.
+    JUMP, MAX_SPEED = 0.3, 3.0
+    AT_ORIGIN = 0.05
+    # A stamp more than this many seconds before the history is from another clock.
+    MAX_LAG = 5.0
+
+    def __init__(self) -> None:
+        self.pose = Pose(0.0, 0.0, 0.0)
+        # Times of the last message and the last jump, and when silence will mean a stop.
+        self.heard = self.stops = self.jumped = -math.inf
+        self._reported: Pose | None = None
+        self._history: deque[tuple[float, Pose]] = deque(maxlen=self.HISTORY)
+
+    def update(self, reported: Pose, stamp: float, time: float) -> None:
+        elapsed = 0.0
+        if self._reported:
+            # Messages that were held up arrive together, so their stamps tell the time between.
+            elapsed = max(time - self.heard, stamp - self._history[-1][0])
+            step = self._reported.step_to(reported)
+            step = step._replace(yaw=wrap(step.yaw))
+            size = max(map(abs, step))
+            was_reset = size > self.JUMP and max(map(abs, reported)) < self.AT_ORIGIN
+            if not was_reset:
+                self.pose = self.pose.moved_by(step)
+                if size > self.JUMP + self.MAX_SPEED * elapsed:
+                    self.jumped = time
+        self._reported, self.heard = reported, time
+        self.stops = time + min(max(3 * elapsed, 0.5), 2.5)
+        self._history.append((stamp, self.pose))
+
+    def pose_at(self, stamp: float) -> Pose:
+        """The last pose up to a stamp, or the latest one if the stamp is from another clock."""
+        if not (stamp and self._history[0][0] - stamp < self.MAX_LAG):
+            return self.pose
+        earlier = (pose for then, pose in reversed(self._history) if then <= stamp)
+        return next(earlier, self._history[0][1])
 
 
 class PoseTracker:
-    """Keeps the latest pose. Age does not spoil it: a parked robot's pose is old yet valid."""
+    """The localiser's latest pose, carried forward by the odometry since that pose's stamp.
+
+    Age alone does not make a pose stale: AMCL sends none while the robot is parked.
+    """
 
     def __init__(self, settings: DoorSettings) -> None:
         self._settings = settings
         self.reset()
 
     def reset(self) -> None:
-        self.pose: Pose | None = None
-        self._frame = ""
+        self.frame = ""
+        self._localised: Pose | None = None
         self._variances = (0.0, 0.0, 0.0)
-        self._odometry: Pose | None = None
+        self._stamp = self._heard = self._now = 0.0
+        self._steps = deque([0.0, 0.0], maxlen=2)
+        self._odometry = Odometry()
         self._odometry_at_pose: Pose | None = None
 
+    def tick(self, time: float) -> None:
+        """Set the clock, before any message of that time. Going backwards resets the tracker."""
+        if time < self._now:
+            self.reset()
+        self._now = time
+
     def on_pose(self, message: Any) -> None:
-        pose = Pose.of(message.pose.pose)
-        if pose != self.pose:
-            self._odometry_at_pose = self._odometry
-        covariance = message.pose.covariance
-        self.pose, self._frame = pose, frame_of(message)
+        pose, covariance = Pose.of(message.pose.pose), message.pose.covariance
+        self.frame, self._heard = frame_of(message), self._now
         self._variances = covariance[0], covariance[7], covariance[35]
+        if pose == self._localised:
+            return  # A localiser that has stopped may go on sending its last pose.
+        if self._localised:
+            self._steps.append(math.dist(pose[:2], self._localised[:2]))
+        self._localised, self._stamp = pose, stamp_of(message)
+        running = self._now <= self._odometry.stops
+        self._odometry_at_pose = self._odometry.pose_at(self._stamp) if running else None
 
     def on_odometry(self, message: Any) -> None:
-        odometry = Pose.of(message.pose.pose)
-        if odometry.valid:
-            self._odometry = odometry
-            self._odometry_at_pose = self._odometry_at_pose or odometry
+        reported, stamp = Pose.of(message.pose.pose), stamp_of(message)
+        if reported.valid:
+            self._odometry.update(reported, stamp, self._now)
+            # The odometry of a pose's stamp may arrive just after that pose.
+            catching_up = stamp and 0 <= self._stamp - stamp < 0.5 and self._now < self._heard + 0.5
+            if self._odometry_at_pose is None or catching_up:
+                self._odometry_at_pose = self._odometry.pose
+
+    @property
+    def pose(self) -> Pose | None:
+        """The best estimate, which `fault` may say is not to be trusted."""
+        if not (self._localised and self._localised.valid):
+            return None
+        pose = self._localised.moved_by(self._carried())
+        return pose._replace(yaw=wrap(pose.yaw))
+
+    @property
+    def unreported_metres(self) -> float:
+        """How far the robot may have driven without the localiser or odometry saying so."""
+        shortest, longest = SPARSE_STEPS
+        sparse = all(shortest < step < longest for step in self._steps)
+        return max(self._steps) if sparse and self._now > self._odometry.stops else 0.0
 
     def fault(self, map_frame: str) -> Fault | None:
-        code, why = self._problem(map_frame)
-        return Fault("pose", code, f"{why} Until then no door is judged.") if code else None
+        code, *details = self._problem(map_frame)
+        if not code:
+            return None
+        why = PROBLEMS[code].format(*details)
+        return Fault("pose", code, f"{why} Until then no door is judged.")
 
-    def _problem(self, map_frame: str) -> tuple[str, str]:
-        if self.pose is None:
-            return "silent", "No pose has arrived. Start localisation."
-        if self._frame != map_frame:
-            return "frame", (
-                f"The pose is in the frame {self._frame!r}, not {map_frame!r}. "
-                "Remap `pose` to the localiser's output, such as amcl_pose."
-            )
-        if not self.pose.valid:
-            return "invalid", "The pose is not a finite position and rotation. Check the localiser."
-        position, yaw = self._settings.max_position_sigma, self._settings.max_yaw_sigma
-        limits = position**2, position**2, yaw**2
-        if not all(0 <= v <= limit for v, limit in zip(self._variances, limits, strict=True)):
-            x, y, turn = (math.sqrt(abs(variance)) for variance in self._variances)
-            return "uncertain", (
-                f"The pose is too uncertain: sigma {max(x, y):.2f} m and {turn:.2f} rad. "
-                "Localise the robot."
-            )
-        now, then = self._odometry, self._odometry_at_pose
-        if now and then:
-            moved, turned = math.dist(now[:2], then[:2]), abs(wrap(now.yaw - then.yaw))
-            if moved > STALE_METRES or turned > STALE_RADIANS:
-                return "stale", "The pose stands still while odometry moves. Restart the localiser."
-        return "", ""
+    def _carried(self) -> Pose:
+        return (self._odometry_at_pose or self._odometry.pose).step_to(self._odometry.pose)
+
+    def _problem(self, map_frame: str) -> tuple[Any, ...]:
+        """A key of PROBLEMS, or "", and then the values for its message."""
+        if self._localised is None:
+            return ("silent",)
+        if self.frame != map_frame:
+            return "frame", self.frame, map_frame
+        if not (self._localised.valid and all(v >= -VARIANCE_ROUNDING for v in self._variances)):
+            return ("invalid",)
+        x, y, yaw = (math.sqrt(max(variance, 0.0)) for variance in self._variances)
+        if max(x, y) >= self._settings.max_position_sigma or yaw >= self._settings.max_yaw_sigma:
+            return "uncertain", max(x, y), yaw
+        if self._heard < self._odometry.jumped:
+            return ("odometry jumped",)
+        if self._heard <= self._odometry.stops < self._now:
+            return ("odometry stopped",)
+        carried = self._carried()
+        if math.hypot(*carried[:2]) > MAX_CARRY_METRES or abs(carried.yaw) > MAX_CARRY_RADIANS:
+            return ("stale",)
+        if self.unreported_metres and self._now - self._heard > SPARSE_POSE_SECONDS:
+            return "sparse", self.unreported_metres
+        return ("",)

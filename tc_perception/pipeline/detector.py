@@ -97,8 +97,14 @@ class Detector:
         self.door_states[door.name] = state
         if state == OPEN:
             self.keepout.lift(door)
-        elif state == CLOSED and (pose := self.pose):
-            self.keepout.block(door, pose, time)
+        elif state == CLOSED and self.locator and (pose := self.pose):
+            self.keepout.block(door, pose, time, self.locator.tracker.unreported_metres)
+
+    def _lift_entered_blocks(self, locator: Locator) -> None:
+        """Even an uncertain or stale pose will do, since Nav2 plans from that pose too."""
+        tracker = locator.tracker
+        if self.keepout.blocked and tracker.frame == locator.map_frame and (pose := tracker.pose):
+            self.keepout.lift_entered(pose, tracker.unreported_metres)
 
     def _process(self, observation: Observation | None) -> Reading | None:
         if observation is None or self.model is None:
@@ -153,13 +159,13 @@ class Detector:
         self.tick(time)
         if self.locator:
             self.locator.tracker.on_pose(message)
-            if pose := self.pose:
-                self.keepout.lift_entered(pose)
+            self._lift_entered_blocks(self.locator)
 
     def on_odometry(self, message: Any, time: float) -> None:
         self.tick(time)
         if self.locator:
             self.locator.tracker.on_odometry(message)
+            self._lift_entered_blocks(self.locator)
 
     def on_map(self, message: Any, time: float) -> None:
         self.tick(time)
@@ -169,8 +175,9 @@ class Detector:
                 self.keepout.set_map(self.locator.map)
 
     def tick(self, time: float) -> None:
-        if self.sensors.tick(time) and self.locator:
-            self.locator.tracker.reset()
+        self.sensors.tick(time)
+        if self.locator:
+            self.locator.tracker.tick(time)
         if self.sensors.camera.frozen:
             self.gate.reset()
         self.gate.tick(time)

@@ -124,12 +124,13 @@ class Recorder:
         self.tick(time)
         if self.locator:
             self.locator.tracker.on_pose(message)
-            self._label_approach(self._approaches.move(self.pose, time), OPEN, "drove through")
+            self._note_move(time)
 
     def on_odometry(self, message: Any, time: float) -> None:
         self.tick(time)
         if self.locator:
             self.locator.tracker.on_odometry(message)
+            self._note_move(time)
 
     def on_map(self, message: Any, time: float) -> None:
         self.tick(time)
@@ -137,8 +138,9 @@ class Recorder:
             self.locator.on_map(message)
 
     def tick(self, time: float) -> None:
-        if self.sensors.tick(time) and self.locator:
-            self.locator.tracker.reset()
+        self.sensors.tick(time)
+        if self.locator:
+            self.locator.tracker.tick(time)
 
     def interrupt(self) -> None:
         self.sensors.latest = None
@@ -168,6 +170,10 @@ class Recorder:
             door="" if label == NO_DOOR else door or self.door_in_view(),
             time=self.epoch + observation.time,
         )
+
+    def _note_move(self, time: float) -> None:
+        if self._on_experience:
+            self._label_approach(self._approaches.move(self.pose, time), OPEN, "drove through")
 
     def _label_approach(self, views: list[Entry], label: str, outcome: str) -> list[Entry]:
         source = f"the robot {outcome}"

@@ -71,10 +71,9 @@ class Sensors:
     def reach(self) -> float:
         return self.ring.reach if self.ring else 0.0
 
-    def tick(self, time: float) -> bool:
-        """Move to `time`, before any message of that time. True if that is backwards."""
-        backwards = time < self._now
-        if backwards:
+    def tick(self, time: float) -> None:
+        """Set the clock, before any message of that time."""
+        if time < self._now:
             self.camera.reset()
             if self.ring:
                 self.ring.reset()
@@ -83,7 +82,6 @@ class Sensors:
         elif self._started is None:
             self._started = time
         self._now = time
-        return backwards
 
     def on_image(self, message: Any, time: float) -> Observation | None:
         arrival = self.camera.receive(message, time)

@@ -130,8 +130,8 @@ def test_a_bad_pose_sees_no_door_and_says_why(pose, code):
 
 def test_a_stale_pose_sees_no_door():
     locator = locate((5, 3, NORTH))
-    for x in (0, 1):
-        locator.tracker.on_odometry(pose_message(x, 0, 0, "odom"))
+    for x in range(12):
+        locator.tracker.on_odometry(pose_message(x / 4, 0, 0, "odom"))
     assert locator.door_in_view()[0] is None
     assert locator.faults()[0].code == "stale"
 

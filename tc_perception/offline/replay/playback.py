@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any, Generic
 
+from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.errors import BagError
 from tc_perception.fault import Fault
+from tc_perception.headers import frame_of
 from tc_perception.offline.bags import Bag
 from tc_perception.offline.inspection import topics
 from tc_perception.pipeline.flow import Flow, Result
@@ -68,9 +71,16 @@ class Playback(Generic[Result]):
         frame = topics.map_frame(bag, map_topic)
         pose = topics.choose_pose(bag, topic_options.pose_topic, frame)
         if pose is None:
+            names = [topic.name for topic in bag.topics if topic.type in POSE_TYPES]
+            others = ", ".join(
+                f"{name} is in {frame_of(message)!r}"
+                for name in names
+                for _, _, message in islice(bag.messages([name]), 1)
+            )
             raise BagError(
                 f"A door map needs poses, and {bag.path} has no PoseWithCovarianceStamped or "
-                f"Odometry in the frame {frame!r}. Record amcl_pose, or leave out --doors."
+                f"Odometry in the frame {frame!r} ({others or 'nor in any other'}). "
+                "Record amcl_pose, or leave out --doors."
             )
         odometry = topics.choose_odometry(bag, topic_options.odometry_topic, pose)
         self.topics |= {"pose": pose, "odometry": odometry, "map": map_topic}
