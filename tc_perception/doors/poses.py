@@ -5,7 +5,6 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from tc_perception.fault import Fault
-from tc_perception.headers import frame_of, stamp_of
 from tc_perception.settings import DoorSettings
 
 POSE_TYPES = ("geometry_msgs/msg/PoseWithCovarianceStamped", "nav_msgs/msg/Odometry")
@@ -70,6 +69,14 @@ def _rotate(x: float, y: float, angle: float) -> tuple[float, float]:
 
 def wrap(angle: float) -> float:
     return math.remainder(angle, math.tau)
+
+
+def frame_of(message: Any) -> str:
+    return message.header.frame_id.lstrip("/")
+
+
+def _stamp_of(message: Any) -> float:
+    return message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
 
 
 class Odometry:
@@ -147,12 +154,12 @@ class PoseTracker:
             return  # A localiser that has stopped may go on sending its last pose.
         if self._localised:
             self._steps.append(math.dist(pose[:2], self._localised[:2]))
-        self._localised, self._stamp = pose, stamp_of(message)
+        self._localised, self._stamp = pose, _stamp_of(message)
         running = self._now <= self._odometry.stops
         self._odometry_at_pose = self._odometry.pose_at(self._stamp) if running else None
 
     def on_odometry(self, message: Any) -> None:
-        reported, stamp = Pose.of(message.pose.pose), stamp_of(message)
+        reported, stamp = Pose.of(message.pose.pose), _stamp_of(message)
         if reported.valid:
             self._odometry.update(reported, stamp, self._now)
             # The odometry of a pose's stamp may arrive just after that pose.

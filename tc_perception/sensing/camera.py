@@ -5,13 +5,18 @@ from enum import Enum, auto
 from typing import Any
 
 from tc_perception.fault import Fault
-from tc_perception.headers import stamp_of
 from tc_perception.settings import SensorSettings
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 SILENT_AFTER = 1.5
 # Frames that stay late for this long have a new delay: a paused bag, or a clock that was set.
 NEW_DELAY_AFTER = 1.0
+
+
+def stamp_of(message: Any) -> float:
+    """The header's stamp in seconds."""
+    stamp = message.header.stamp
+    return stamp.sec + stamp.nanosec * 1e-9
 
 
 class Arrival(Enum):

@@ -5,10 +5,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, Generic
 
-from tc_perception.doors.poses import POSE_TYPES
+from tc_perception.doors.poses import POSE_TYPES, frame_of
 from tc_perception.errors import BagError
 from tc_perception.fault import Fault
-from tc_perception.headers import frame_of
 from tc_perception.offline.bags import Bag
 from tc_perception.offline.inspection import topics
 from tc_perception.pipeline.flow import Flow, Result
