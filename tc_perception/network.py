@@ -68,7 +68,7 @@ def _load(path: Path, *_version: int) -> Network:
 
 
 def _start_session(path: Path, contents: bytes) -> Any:
-    """Load the very bytes that were hashed, so that the digest covers all of the weights."""
+    """Load the same bytes that were hashed, so that the digest covers all of the weights."""
     try:
         import onnxruntime
     except ImportError as error:
@@ -87,12 +87,12 @@ def _start_session(path: Path, contents: bytes) -> Any:
 
 
 def _input_size(path: Path, inputs: list[Any]) -> tuple[int, int]:
-    """The input's (width, height). A dimension that the file leaves open takes its usual value."""
+    """The input's (width, height). A dynamic dimension takes its default."""
     if len(inputs) == 1 and inputs[0].type == "tensor(float)" and len(inputs[0].shape) == 4:
-        usual = (1, 3, DEFAULT_SIDE, DEFAULT_SIDE)
+        defaults = (1, 3, DEFAULT_SIDE, DEFAULT_SIDE)
         batch, channels, height, width = (
             given if isinstance(given, int) else default
-            for given, default in zip(inputs[0].shape, usual, strict=True)
+            for given, default in zip(inputs[0].shape, defaults, strict=True)
         )
         if (batch, channels) == (1, 3) and 0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE:
             return width, height

@@ -1,4 +1,4 @@
-"""Pictures to the image block of a vector, by the encoder's name."""
+"""The encoders, which turn a picture into the image part of a feature vector."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from tc_perception.layout import DEFAULT_ENCODER, DEFAULT_MAX_RANGE, onnx_path
 from tc_perception.network import open_network
-from tc_perception.sensing.edges import edge_features
+from tc_perception.sensing.edges import SIDE, edge_features
 from tc_perception.sensing.embedding import embed
 from tc_perception.sensing.grid import cell_means
 from tc_perception.sensing.images import read_frame
@@ -47,7 +47,7 @@ class EdgeEncoder(Encoder):
         return edge_features(check_rgb(rgb))
 
     def from_message(self, message: Any) -> np.ndarray:
-        return edge_features(read_frame(message).reduced_rgb(240))
+        return edge_features(read_frame(message).reduced_rgb(2 * SIDE))
 
 
 class EmbeddingEncoder(Encoder):

@@ -17,23 +17,23 @@ _ROWS_THAT_FIT_UINT16 = 257
 def cell_means(pixels: np.ndarray, extent: tuple[float, float] | None = None) -> np.ndarray:
     """The mean of HxWxC uint8 `pixels` over each cell, / 255, as float32 of shape 10x10xC.
 
-    A pixel that straddles cells is shared between them by area. Each band of rows is summed first,
+    A pixel on a cell's edge is shared between cells by area. Each band of rows is summed first,
     in integers, which is the only pass over the image. `extent` is the (height, width) that the
     grid covers, for an image whose last row and column are only partly picture.
     """
     height, width, channels = pixels.shape
-    tall, wide = extent or (height, width)
+    extent_height, extent_width = extent or (height, width)
     rows = pixels.reshape(height, width * channels)
     if rows.strides[1] != 1:
         rows = np.ascontiguousarray(rows)
-    spans, straddlers, shares = _bands(tall)
+    spans, edge_rows, shares = _bands(extent_height)
     sums = _sum_bands(rows, spans)
     if shares is not None:
-        above_edge = rows[straddlers] * shares
+        above_edge = rows[edge_rows] * shares
         sums += above_edge[1:]
         sums -= above_edge[:-1]
-    means = _column_means(sums.reshape(GRID, width, channels), wide)
-    means /= 255 * tall / GRID
+    means = _column_means(sums.reshape(GRID, width, channels), extent_width)
+    means /= 255 * extent_height / GRID
     return np.minimum(means, 1.0, out=means)
 
 
