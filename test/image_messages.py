@@ -1,4 +1,4 @@
-"""Image and CompressedImage look-alikes of an RGB scene, in any encoding that a driver sends."""
+"""Image and CompressedImage stand-ins for an RGB scene, in any encoding that a driver sends."""
 
 from types import SimpleNamespace
 
@@ -7,7 +7,7 @@ import numpy as np
 
 PACKED = [f"{name}{bits}" for name in ("rgb", "bgr", "rgba", "bgra") for bits in (8, 16)]
 MONO = ["mono8", "mono16"]
-YUV = ["yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv12", "nv21"]
+YUV = ["yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv12", "nv21", "nv24", "nv42"]
 BAYER = [f"bayer_{name}{bits}" for name in ("rggb", "bggr", "gbrg", "grbg") for bits in (8, 16)]
 COMPRESSED = ["jpeg", "png"]
 COLOUR = PACKED + YUV + BAYER + COMPRESSED
@@ -40,6 +40,10 @@ def image_message(rgb, encoding="rgb8", *, padding=0, big_endian=False, stamp=0.
         samples = (samples.astype(np.uint16) * 256 + 128).astype(">u2" if big_endian else "<u2")
     rows = np.ascontiguousarray(samples).reshape(len(samples), -1).view(np.uint8)
     rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=255)
+    if encoding in ("nv24", "nv42"):  # A chroma row is two steps long, and is padded at its end.
+        height = len(rgb)
+        chroma = samples[height:].reshape(height, -1)
+        rows[height:] = np.pad(chroma, ((0, 0), (0, 2 * padding))).reshape(2 * height, -1)
     return SimpleNamespace(
         header=header(stamp),
         height=rgb.shape[0],
@@ -77,10 +81,12 @@ def _yuv(rgb, encoding):
     y = 16 + rgb @ [0.2568, 0.5041, 0.0979]
     u = 128 + rgb @ [-0.1482, -0.2910, 0.4392]
     v = 128 + rgb @ [0.4392, -0.3678, -0.0714]
-    tall = 2 if encoding.startswith("nv") else 1
-    chroma = np.dstack([v, u] if encoding == "nv21" else [u, v])
-    chroma = chroma.reshape(height // tall, tall, width // 2, 2, 2).mean((1, 3)).reshape(-1, width)
-    if tall == 2:
+    rows = 2 if encoding in ("nv12", "nv21") else 1
+    columns = 1 if encoding in ("nv24", "nv42") else 2
+    chroma = np.dstack([v, u] if encoding in ("nv21", "nv42") else [u, v])
+    chroma = chroma.reshape(height // rows, rows, width // columns, columns, 2).mean((1, 3))
+    chroma = chroma.reshape(-1, width)
+    if encoding.startswith("nv"):
         samples = np.vstack([y, chroma])
     else:
         samples = np.dstack([chroma, y] if encoding in ("yuv422", "uyvy") else [y, chroma])

@@ -1,113 +1,106 @@
-"""JPEG and PNG bytes, whose size and completeness are checked before anything is decoded."""
+"""The bytes of a JPEG, PNG, WebP, BMP or TIFF file, whose size is checked before it is decoded."""
 
 from __future__ import annotations
 
+import io
 import re
-import struct
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import cv2
 import numpy as np
+from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL.ImageFile import ImageFile
 
 from tc_perception.errors import SensorError
+from tc_perception.sensing.formats import check_high_bytes, check_size, refuse_known_format
+from tc_perception.sensing.jpeg import Jpeg
 
-MAX_SIDE = 16_384
-MAX_PIXELS = 64_000_000
-MAX_JPEG_SEGMENTS = 4096
-
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_PNG_END = re.compile(b"IEND\xaeB`\x82")
-_JPEG_END = re.compile(b"\xff\xd9")
-_JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_JPEG_SCAN_MARKER = 0xDA
-_PIXELS_PER_JPEG_BYTE = 512  # Each 8x8 block takes at least one bit.
-_REDUCTIONS = {
-    1: cv2.IMREAD_COLOR,
-    2: cv2.IMREAD_REDUCED_COLOR_2,
-    4: cv2.IMREAD_REDUCED_COLOR_4,
-    8: cv2.IMREAD_REDUCED_COLOR_8,
+# name: (its first bytes, Pillow's reader). Image.open would apply Pillow's size limit, not ours.
+_FORMATS: dict[str, tuple[bytes, type[ImageFile]]] = {
+    "JPEG": (rb"\xff\xd8", JpegImagePlugin.JpegImageFile),
+    "PNG": (rb"\x89PNG", PngImagePlugin.PngImageFile),
+    "WebP": (rb"RIFF....WEBP", WebPImagePlugin.WebPImageFile),
+    "BMP": (rb"BM", BmpImagePlugin.BmpImageFile),
+    "TIFF": (rb"II[*+]\0|MM\0[*+]", TiffImagePlugin.TiffImageFile),
 }
+_EXIF_ORIENTATION = 0x0112
 
 
-def check_size(width: int, height: int) -> None:
-    """Refuse an empty picture, and one past the limits."""
-    if width < 1 or height < 1:
-        raise SensorError(f"The image is empty: it is {width}x{height} pixels.")
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise SensorError(
-            f"The image is {width}x{height} pixels, past the limit of {MAX_SIDE} a side and "
-            f"{MAX_PIXELS // 10**6} megapixels. Use a lower resolution."
-        )
-
-
-@dataclass(frozen=True)
 class Compressed:
-    """A whole JPEG or PNG file of an acceptable size."""
+    """An image file of an acceptable size. `declared` is a message's name for it, used in errors.
 
-    data: np.ndarray
-    kind: str
-    width: int
-    height: int
-    grey: bool
+    The format comes from the bytes, since drivers name it in many ways.
+    """
 
-    @classmethod
-    def parse(cls, data: np.ndarray) -> Compressed:
-        """Read the header. The kind comes from the bytes, since drivers name it in many ways."""
-        view = data.data
-        try:
-            if view[:2] == b"\xff\xd8":
-                return cls(data, "JPEG", *_jpeg_header(view))
-            if view[:8] == _PNG_SIGNATURE:
-                return cls(data, "PNG", *_png_header(view))
-        except struct.error:
-            raise SensorError("The image is cut short inside its header.") from None
-        raise SensorError(f"The image's {data.size} bytes are neither JPEG nor PNG.")
+    def __init__(self, data: memoryview, declared: str = "") -> None:
+        self.format = _identify(data, declared)
+        with self._reading():
+            self._jpeg = Jpeg(data) if self.format == "JPEG" else None
+            self._data = self._jpeg.header if self._jpeg else bytes(data)
+            self._header = self._open()
+        self.width, self.height = self._header.size
+        self.grey = self._header.mode[0] in "LI"
+        check_size(self.width, self.height)
 
     @property
     def reductions(self) -> tuple[int, ...]:
         """The factors by which the decoder can shrink the picture for less work, largest first."""
-        return (8, 4, 2, 1) if self.kind == "JPEG" else (1,)
+        # The loss of a progressive JPEG's last scans shows only at full size.
+        return (8, 4, 2, 1) if self._jpeg and len(self._jpeg.scans) == 1 else (1,)
 
-    def bgr(self, reduction: int = 1, upright: bool = False) -> np.ndarray:
-        """The pixels in OpenCV's channel order. `upright` applies the EXIF orientation."""
-        flags = _REDUCTIONS[reduction] | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    def rgb(self, reduction: int = 1) -> np.ndarray:
+        """HxWx3 uint8, possibly read-only. Alpha is dropped, and 16 bits become 8."""
+        with self._reading():
+            if self._jpeg:
+                return self._jpeg.decode(reduction)
+            self._open().verify()  # PNG's checksums and its last chunk
+            return _to_rgb(self._open())
+
+    def orientation(self) -> int:
+        """The EXIF orientation, 1 to 8, that is still to be applied to `rgb`."""
+        if self.format == "TIFF":  # Pillow applies it while decoding.
+            return 1
         try:
-            pixels = cv2.imdecode(self.data, flags)
-        except cv2.error:
-            pixels = None
-        if pixels is None:
-            raise SensorError(f"The {self.kind} image is damaged and cannot be decoded.")
-        return pixels
+            return int(self._header.getexif().get(_EXIF_ORIENTATION, 1))
+        except Exception:  # Unreadable EXIF data does not spoil the picture.
+            return 1
+
+    def _open(self) -> ImageFile:
+        return _FORMATS[self.format][1](io.BytesIO(self._data))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except SensorError:
+            raise
+        except Exception as error:  # Pillow's errors share no narrower base.
+            raise SensorError(
+                f"The {self.format} image is cut short, damaged or of an unusual kind. "
+                "For a camera, check the cable and the driver. For a file, copy or save it again."
+            ) from error
 
 
-def _jpeg_header(view: memoryview) -> tuple[int, int, bool]:
-    """Walk the segments up to the first scan, so that an EXIF thumbnail is not mistaken for it."""
-    position, width, height, components = 2, 0, 0, 0
-    for _ in range(MAX_JPEG_SEGMENTS):
-        lead, marker, length = struct.unpack_from(">BBH", view, position)
-        if lead != 0xFF or marker == 0xFF:  # Filler between segments, which libjpeg skips too.
-            position += 1
-            continue
-        if marker == _JPEG_SCAN_MARKER:
-            break
-        if marker in _JPEG_FRAME_MARKERS and not components:
-            height, width, components = struct.unpack_from(">HHB", view, position + 5)
-            check_size(width, height)
-        position += 2 + length
-    if marker != _JPEG_SCAN_MARKER or not components:
-        raise SensorError("The JPEG image is damaged: its header describes no picture.")
-    # libjpeg paints whatever is missing grey, and calls that a success.
-    ended = view[-2:] == b"\xff\xd9" or _JPEG_END.search(view, position)
-    if not ended or (len(view) - position) * _PIXELS_PER_JPEG_BYTE < width * height:
-        raise SensorError(f"The JPEG image is cut short after {len(view)} bytes.")
-    return width, height, components == 1
+def _identify(data: memoryview, declared: str) -> str:
+    for name, (signature, _) in _FORMATS.items():
+        if re.match(signature, data, re.DOTALL):
+            return name
+    if not data:
+        raise SensorError("The image is empty. Check its source.")
+    refuse_known_format(data, declared)
+    labelled = f", labelled {declared[:40]!r}," if declared else ""
+    raise SensorError(
+        f"The image{labelled} is not JPEG, PNG, WebP, BMP or TIFF. Check its source, or convert it."
+    )
 
 
-def _png_header(view: memoryview) -> tuple[int, int, bool]:
-    chunk, width, height, _, colour_type = struct.unpack_from(">4sIIBB", view, 12)
-    if chunk != b"IHDR":
-        raise SensorError("The PNG image is damaged: its header describes no picture.")
-    check_size(width, height)
-    if view[-8:] != _PNG_END.pattern and not _PNG_END.search(view):
-        raise SensorError(f"The PNG image is cut short after {len(view)} bytes.")
-    return width, height, colour_type == 0
+def _to_rgb(image: ImageFile) -> np.ndarray:
+    image.load()
+    if image.mode in ("I", "F") and image.format == "TIFF":
+        raise SensorError("The TIFF image has signed or 32-bit samples. Save it with 8 bits.")
+    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip instead of scaling
+        grey = (np.asarray(image) >> 8).astype(np.uint8)
+        check_high_bytes(grey)
+        return np.dstack([grey] * 3)
+    image.info.pop("transparency", None)  # Pillow would warn that it is lost.
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,8 +1,7 @@
 """One class for each way that a camera lays out its pixels.
 
-Each gives the whole picture with `rgb`, and the grid's mean colours with `grid`. A mean commutes
-with reordering channels, with the YUV matrix and with demosaicing, so `grid` converts 100 cells
-rather than every pixel.
+Each gives the whole picture with `rgb`, and the grid's mean colours with `grid`. Where averaging
+first gives the same result, `grid` converts 100 cells rather than every pixel.
 """
 
 from __future__ import annotations
@@ -17,12 +16,12 @@ from tc_perception.layout import GRID
 from tc_perception.sensing.compressed import Compressed
 from tc_perception.sensing.grid import cell_means
 
-# With this many samples across the frame, one that straddles two cells hardly matters.
+# With this many samples across the frame, one on the edge of two cells hardly matters.
 MIN_SAMPLES = 120
 
-# ITU-R BT.601 in video range, as OpenCV and cv_bridge read it.
-_YUV_ZERO = np.array([16, 128, 128], np.float32) / 255
-_YUV_TO_RGB = np.array([[1.164, 1.164, 1.164], [0, -0.391, 2.018], [1.596, -0.813, 0]], np.float32)
+# ITU-R BT.601 in video range, as OpenCV reads it: RGB = _YUV_TO_RGB @ (Y, U, V, 1).
+_YUV_MATRIX = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
+_YUV_TO_RGB = np.column_stack([_YUV_MATRIX, -_YUV_MATRIX @ (16, 128, 128)])
 
 _CHANNEL_ORDERS = {
     (1, (0, 0, 0)): cv2.COLOR_GRAY2RGB,
@@ -46,9 +45,9 @@ class Frame(ABC):
     def rgb(self) -> np.ndarray:
         """HxWx3 uint8. It may be a read-only view of the message."""
 
-    @abstractmethod
     def grid(self) -> np.ndarray:
         """10x10x3 float32 in [0, 1]: the area mean of `rgb`."""
+        return cell_means(self.rgb())
 
     def reduced_rgb(self, short_side: int) -> np.ndarray:
         """Like `rgb`, but as small as `short_side` where that is less work."""
@@ -78,44 +77,26 @@ class Packed(Frame):
 
 
 @dataclass
-class Yuv422(Frame):
-    """HxWx2, in which each pair of pixels is Y U Y V, or U Y V Y."""
+class SubsampledYuv(Frame):
+    """YUV 4:2:2 or 4:2:0, in the shape that OpenCV's colour `conversion` takes."""
 
-    pixels: np.ndarray
-    luma_first: bool
+    samples: np.ndarray
+    conversion: int
 
     def rgb(self) -> np.ndarray:
-        code = cv2.COLOR_YUV2RGB_YUY2 if self.luma_first else cv2.COLOR_YUV2RGB_UYVY
-        return cv2.cvtColor(self.pixels, code)
-
-    def grid(self) -> np.ndarray:
-        height, width, _ = self.pixels.shape
-        if width < 2 * MIN_SAMPLES:
-            return cell_means(self.rgb())
-        means = cell_means(self.pixels.reshape(height, width // 2, 4))
-        left, u, right, v = (0, 1, 2, 3) if self.luma_first else (1, 0, 3, 2)
-        means[..., left] = (means[..., left] + means[..., right]) / 2
-        return _yuv_to_rgb(means.take((left, u, v), axis=2))
+        return cv2.cvtColor(self.samples, self.conversion)
 
 
 @dataclass
-class Yuv420(Frame):
-    """H rows of Y, then H/2 rows of U V pairs (NV12) or V U pairs (NV21)."""
+class Yuv444(Frame):
+    """Three HxW planes, for which OpenCV has no conversion in video range."""
 
-    planes: np.ndarray
-    u_first: bool
+    y: np.ndarray
+    u: np.ndarray
+    v: np.ndarray
 
     def rgb(self) -> np.ndarray:
-        code = cv2.COLOR_YUV2RGB_NV12 if self.u_first else cv2.COLOR_YUV2RGB_NV21
-        return cv2.cvtColor(self.planes, code)
-
-    def grid(self) -> np.ndarray:
-        height, width = len(self.planes) * 2 // 3, self.planes.shape[1]
-        if min(height, width) < 2 * MIN_SAMPLES:
-            return cell_means(self.rgb())
-        luma = cell_means(self.planes[:height, :, None])
-        chroma = cell_means(self.planes[height:].reshape(height // 2, width // 2, 2))
-        return _yuv_to_rgb(np.concatenate([luma, chroma[..., :: 1 if self.u_first else -1]], 2))
+        return cv2.transform(cv2.merge([np.maximum(self.y, 16), self.u, self.v]), _YUV_TO_RGB)
 
 
 @dataclass
@@ -138,7 +119,7 @@ class Bayer(Frame):
         height, width, depth = self.pixels.shape
         # Red and blue lie half a pixel from the middle of their tile, so more tiles are needed.
         if min(height, width) < 4 * MIN_SAMPLES or height % 2 or width % 2:
-            return cell_means(self.rgb())
+            return super().grid()
         tiles = self.pixels.reshape(height, width // 2, 2 * depth)
         means = np.concatenate([cell_means(tiles[0::2]), cell_means(tiles[1::2])], axis=2)
         mixture = [[(site == c) / self.pattern.count(c) for c in "rgb"] for site in self.pattern]
@@ -147,26 +128,21 @@ class Bayer(Frame):
 
 @dataclass
 class Encoded(Frame):
-    """A JPEG or PNG file."""
+    """An image file. A JPEG is decoded at the smallest size that serves."""
 
     file: Compressed
 
     def rgb(self) -> np.ndarray:
-        return cv2.cvtColor(self.file.bgr(), cv2.COLOR_BGR2RGB)
+        return self.file.rgb()
 
     def reduced_rgb(self, short_side: int) -> np.ndarray:
         width, height = self.file.width, self.file.height
         exact = (n for n in self.file.reductions if width % n == height % n == 0)
-        reduction = next((n for n in exact if min(width, height) >= n * short_side), 1)
-        return cv2.cvtColor(self.file.bgr(reduction), cv2.COLOR_BGR2RGB)
+        return self.file.rgb(next((n for n in exact if min(width, height) >= n * short_side), 1))
 
     def grid(self) -> np.ndarray:
-        sides = (self.file.height, self.file.width)
+        height, width = self.file.height, self.file.width
         for n in self.file.reductions:
-            if all(side % (n * GRID) == 0 or side >= n * MIN_SAMPLES for side in sides):
+            if all(side % (n * GRID) == 0 or side >= n * MIN_SAMPLES for side in (height, width)):
                 break
-        return cell_means(self.file.bgr(n), (sides[0] / n, sides[1] / n)).take((2, 1, 0), axis=2)
-
-
-def _yuv_to_rgb(yuv: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum((yuv - _YUV_ZERO) @ _YUV_TO_RGB, 0), 1)
+        return cell_means(self.file.rgb(n), (height / n, width / n))

@@ -8,12 +8,17 @@ import cv2
 import numpy as np
 
 from tc_perception.errors import SensorError
-from tc_perception.sensing.compressed import Compressed, check_size
+from tc_perception.sensing.compressed import Compressed
+from tc_perception.sensing.formats import CONVERT_PHOTO, check_size
 
 PICTURE_SIDE = 320
 PICTURE_QUALITY = 95
 MAX_FILE_BYTES = 256 * 2**20
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff")
+# Most of these are TIFF inside, where the first picture is only a thumbnail.
+_RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".raw", ".rw2")
+# EXIF orientation: (whether to mirror left to right, then the counter-clockwise quarter turns)
+_TO_UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 
 
 def check_rgb(rgb: np.ndarray) -> np.ndarray:
@@ -43,19 +48,23 @@ def keep_picture(rgb: np.ndarray) -> bytes:
 
 
 def open_picture(data: bytes) -> np.ndarray:
-    """The upright RGB picture in the bytes of a JPEG or PNG file."""
-    file = Compressed.parse(np.frombuffer(data, np.uint8))
-    return cv2.cvtColor(file.bgr(upright=True), cv2.COLOR_BGR2RGB)
+    """The upright RGB picture in the bytes of an image file."""
+    file = Compressed(memoryview(data))
+    rgb = file.rgb()
+    mirrored, turns = _TO_UPRIGHT.get(file.orientation(), (0, 0))
+    return np.rot90(np.fliplr(rgb) if mirrored else rgb, turns).copy()
 
 
 def read_image_file(path: str | Path) -> np.ndarray:
-    """The upright RGB picture in a JPEG or PNG file. Alpha is dropped, and 16 bits become 8."""
+    """The upright RGB picture in an image file. Alpha is dropped, and 16 bits become 8."""
     path = Path(path)
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SensorError(f"The file is past the limit of {MAX_FILE_BYTES // 2**20} MB.")
         if not path.is_file():
             raise SensorError("It is not a file.")
+        if path.suffix.lower() in _RAW_SUFFIXES:
+            raise SensorError(f"Camera RAW files are not supported. {CONVERT_PHOTO}")
         return open_picture(path.read_bytes())
     except OSError as error:
         raise SensorError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from image_messages import BAYER, COLOUR, MONO, PACKED, image_message, scene
+from image_messages import BAYER, COLOUR, MONO, PACKED, YUV, image_message, scene
 from tc_perception.errors import SensorError, SettingsError
 from tc_perception.layout import Layout
 from tc_perception.sensing.encoders import encode, get_encoder
@@ -49,11 +49,12 @@ def test_the_fast_path_agrees_with_full_decoding(encoding, size):
     np.testing.assert_allclose(fast, encode(decode_rgb(message)), atol=grid_tolerance(encoding))
 
 
-def test_yuv_beyond_video_range_stays_within_its_own_tolerance():
-    message = image_message(np.zeros((240, 320, 3), np.uint8), "yuyv")
-    message.data.reshape(240, 320, 2)[np.arange(240) % 8 > 0, :, 0] = 255
-    fast = get_encoder("grid").from_message(message)
-    np.testing.assert_allclose(fast, encode(decode_rgb(message)), atol=0.09)
+@pytest.mark.parametrize("encoding", YUV)
+def test_full_range_yuv_gives_the_vector_of_its_picture(encoding):
+    message = image_message(SCENE, encoding)
+    message.data[:] = np.random.default_rng(0).choice([0, 128, 255], message.data.size)
+    live = get_encoder("grid").from_message(message)
+    np.testing.assert_allclose(live, encode(decode_rgb(message)), atol=1e-5)
 
 
 @pytest.mark.parametrize(
