@@ -7,7 +7,7 @@
   <maintainer email="maintainers@example.org">tc_perception maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- Only keys that rosdep installs from apt. rosbags and onnxruntime come from pip: see the README. -->
+  <!-- Only keys that rosdep installs from apt. Bags and ONNX need pip: see docs/install.md. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

@@ -32,7 +32,9 @@ setup(
         "click>=8",
         "jinja2>=3",
         "joblib>=1.3",
+        "lz4>=3.1",
         "matplotlib>=3.5",
+        "mcap>=1.2,<2",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "pillow>=9",
@@ -40,6 +42,7 @@ setup(
         "rich>=11",
         "rosbags>=0.11.9,<0.12",
         "scipy>=1.8",
+        "zstandard>=0.19",
     ],
     extras_require={
         "onnx": ["onnxruntime>=1.16"],

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import struct
+import subprocess
 import sys
 import tempfile
 import tracemalloc
@@ -14,13 +15,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tc_perception.errors import BagError, MissingLibraryError
+from tc_perception.errors import BagError
 from tc_perception.offline.bags import Bag, Topic
 from tc_perception.offline.bags.part import merge
 
 pytest.importorskip("rosbags", reason="reading bags is an optional extra")
+pytest.importorskip("mcap", reason="reading bags is an optional extra")
+from mcap.reader import make_reader
+from mcap.writer import CompressionType, IndexType, Writer
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 IMAGE, RANGE = "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Range"
 SECOND = 10**9
@@ -56,6 +60,21 @@ def write_bag(path, storage, seconds=range(1, 21), mode=None, store=Stores.ROS2_
 
 def storage_file(folder):
     return next(file for file in folder.iterdir() if file.name != "metadata.yaml")
+
+
+def rewrite_mcap(source, target, definitions=True, **options):
+    """The same messages, as the mcap package writes them."""
+    with source.open("rb") as old, target.open("wb") as new:
+        writer, ids = Writer(new, **options), {}
+        writer.start()
+        for schema, channel, message in make_reader(old).iter_messages(log_time_order=False):
+            if channel.id not in ids:
+                text = schema.data if definitions else b""
+                key = writer.register_schema(schema.name, schema.encoding, text)
+                ids[channel.id] = writer.register_channel(channel.topic, "cdr", key)
+            writer.add_message(ids[channel.id], message.log_time, message.data, 0)
+        writer.finish()
+    return target
 
 
 def edit(folder, script):
@@ -241,6 +260,121 @@ def test_an_mcap_without_chunks_or_index_and_with_a_foreign_topic(tmp_path):
         assert bag.notes == []
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        *[{"compression": each} for each in CompressionType],
+        {"use_chunking": False},
+        {"index_types": IndexType.NONE},
+        {"index_types": IndexType.CHUNK},
+        {"use_statistics": False},
+        {"repeat_schemas": False, "repeat_channels": False},
+        {"definitions": False},
+    ],
+    ids=str,
+)
+def test_every_layout_of_the_mcap_writer(tmp_path, options):
+    seconds = np.random.default_rng(0).permutation(np.arange(1, 21)).tolist()
+    file = storage_file(write_bag(tmp_path / "bag", "MCAP", seconds, size=300_000))
+    file = rewrite_mcap(file, tmp_path / "copy.mcap", **options)
+    assert read(file) == (ALL, "")
+    with Bag(file) as bag:
+        assert bag.topics == [Topic("/image", IMAGE, 20), Topic("/sonar", RANGE, 20)]
+        assert (bag.start, bag.end) == (1, 20.5)
+
+
+@pytest.mark.parametrize("compression", CompressionType)
+@pytest.mark.parametrize(("place", "cause"), [(30, "limit of 1024 MB"), (100, "damaged chunk")])
+def test_a_damaged_or_huge_chunk_costs_only_its_messages(tmp_path, compression, place, cause):
+    file = storage_file(write_bag(tmp_path / "bag", "MCAP"))
+    file = rewrite_mcap(file, tmp_path / "copy.mcap", compression=compression, chunk_size=20_000)
+    with file.open("r+b") as stream:
+        chunk = make_reader(stream).get_summary().chunk_indexes[0]
+        stream.seek(chunk.chunk_start_offset + place)
+        stream.write(b"\xff\xfe")
+    times, notes = read(file)
+    assert times == [time for time in ALL if time * SECOND > chunk.message_end_time]
+    assert cause in notes
+    with Bag(file) as bag:
+        assert bag.start == 1
+
+
+@pytest.mark.parametrize(
+    ("storage", "size", "zeros"), [("SQLITE3", 5000, False), ("MCAP", 200_000, True)]
+)
+def test_a_half_written_message_is_not_delivered(tmp_path, storage, size, zeros):
+    file = storage_file(write_bag(tmp_path / "bag", storage, size=size))
+    whole = file.read_bytes()
+    for end in np.random.default_rng(0).integers(len(whole) // 2, len(whole) * 0.97, 20):
+        file.write_bytes(whole[:end].ljust(len(whole) if zeros else 0, b"\0"))
+        times, notes = read(file)
+        assert times == ALL[: len(times)]
+        assert "cut short" in notes
+
+
+def test_a_message_that_unpacks_past_the_limit_is_skipped(tmp_path, monkeypatch):
+    monkeypatch.setattr("tc_perception.offline.bags.decoding.MAX_MESSAGE_BYTES", 1000)
+    times, notes = read(write_bag(tmp_path / "bag", "MCAP", mode="MESSAGE"))
+    assert times == ALL[1::2]
+    assert notes.endswith("skipped: 20.")
+
+
+@pytest.mark.parametrize(
+    ("storage", "definitions"),
+    [("SQLITE3", True), ("SQLITE3", False), ("MCAP", True), ("MCAP", False), ("ROS1", True)],
+)
+def test_clouds_transforms_and_camera_info_are_read_and_video_is_listed(
+    tmp_path, storage, definitions
+):
+    ros1, path = storage == "ROS1", tmp_path / "walk.bag"
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    videos = [
+        "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
+        "foxglove_msgs/msg/CompressedVideo",
+        "theora_image_transport/msg/Packet",
+    ]
+    standard = [f"sensor_msgs/msg/{name}" for name in ("CameraInfo", "PointCloud", "PointCloud2")]
+    standard.append("tf2_msgs/msg/TFMessage")
+    for kind in videos:
+        store.register(get_types_from_msg("uint8[] data", kind))
+    if ros1:
+        store.register(
+            get_types_from_msg("geometry_msgs/TransformStamped[] transforms", standard[-1])
+        )
+        writer, serialise = rosbag1.Writer(path), store.serialize_ros1
+    else:
+        writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+        serialise = store.serialize_cdr
+    written = {kind: serialise(filled(store, kind), kind) for kind in videos + standard}
+    with writer:
+        for kind, data in written.items():
+            writer.write(writer.add_connection(f"/{kind}", kind, typestore=store), SECOND, data)
+    if not definitions and storage == "SQLITE3":
+        edit(path, "DROP TABLE message_definitions")
+    elif not definitions:
+        path = rewrite_mcap(storage_file(path), tmp_path / "bare.mcap", definitions=False)
+    with Bag(path) as bag:
+        assert bag.topics == [Topic(f"/{kind}", kind, 1) for kind in sorted(written)]
+        for kind in standard:
+            ((_, _, message),) = bag.messages([f"/{kind}"])
+            assert serialise(message, kind) == written[kind]
+
+
+def filled(store, kind):
+    """A message with something in every field."""
+    values = {}
+    for name, (node, detail) in store.fielddefs[kind][1]:
+        if node.name == "NAME":
+            values[name] = filled(store, detail)
+        elif node.name == "BASE":
+            values[name] = {"string": name, "bool": True}.get(detail[0], 7)
+        else:
+            (element, what), length = detail
+            nested = element.name == "NAME"
+            values[name] = [filled(store, what)] if nested else np.ones(length or 2, what[0])
+    return store.types[kind](**values)
+
+
 def test_a_ros1_bag_that_is_cut_short_gives_the_repair(tmp_path):
     path = write_bag(tmp_path / "my walk.bag", "ROS1")
     os.truncate(path, path.stat().st_size // 2)
@@ -305,9 +439,14 @@ def test_memory_does_not_grow_with_the_bag(tmp_path, storage, mode):
     assert peaks[1] < peaks[0] + 2 * 10**6
 
 
-def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch):
-    path = write_bag(tmp_path / "bag", "MCAP")
-    monkeypatch.delitem(sys.modules, "tc_perception.offline.bags.decoding", raising=False)
-    monkeypatch.setitem(sys.modules, "rosbags.typesys", None)
-    with pytest.raises(MissingLibraryError, match="pip install rosbags"):
-        Bag(path)
+@pytest.mark.parametrize("library", ["rosbags", "mcap"])
+def test_a_missing_library_gives_the_install_command_when_a_bag_is_opened(tmp_path, library):
+    script = (
+        f"import sys; sys.modules[{library!r}] = None\n"
+        "from tc_perception.offline.bags import Bag, Topic; print('imported'); Bag(sys.argv[1])"
+    )
+    command = [sys.executable, "-c", script, write_bag(tmp_path / "bag", "MCAP")]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.stdout == "imported\n"
+    assert "MissingLibraryError" in result.stderr
+    assert result.stderr.endswith("Run: pip install rosbags mcap\n")

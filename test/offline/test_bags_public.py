@@ -9,6 +9,7 @@ from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.images import decode_rgb
 
 pytest.importorskip("rosbags", reason="reading bags is an optional extra")
+pytest.importorskip("mcap", reason="reading bags is an optional extra")
 
 
 def messages(path, topic):

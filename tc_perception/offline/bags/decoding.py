@@ -1,24 +1,23 @@
 """Serialised messages to objects, by the recorded definition or else by a standard one."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+import zstandard
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from tc_perception.errors import BagError
-from tc_perception.offline.bags.formats import ZSTD_MAGIC, unpack_message
 from tc_perception.offline.bags.part import Channel
+
+MAX_MESSAGE_BYTES = 2**28
 
 # Range gained a field after Humble. A message's length fits only one of the two layouts.
 STANDARD_TYPES = {"cdr": (Stores.ROS2_HUMBLE, Stores.ROS2_JAZZY), "ros1": (Stores.ROS1_NOETIC,)}
 
-_IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
+_standard_store = lru_cache(get_typestore)
 
 
 class Decoder:
@@ -31,58 +30,49 @@ class Decoder:
                 "message. Record it with `ros2 bag record`, or choose another topic."
             )
         self._channel = channel
-        deserialise = next(self._candidates(), None)
-        if deserialise is None:
+        self._store = next(self._stores(), None)
+        if self._store is None:
             raise BagError(
                 f"{channel.topic} has the type {channel.type}, which is not a standard one, and "
                 "the bag holds no usable definition of it. Choose another topic."
             )
-        self._deserialise = deserialise
 
     def decode(self, data: bytes | memoryview) -> Any:
         """The message, or None if it is damaged."""
-        type_name = self._channel.type
         try:
-            if data[:4] == ZSTD_MAGIC and self._channel.serialization == "cdr":
-                data = unpack_message(data)
-            return self._deserialise(memoryview(data), type_name)
+            return self._deserialise(self._store, data)
         except Exception:  # Besides SerdeError, rosbags lets IndexError and others through.
-            for deserialise in self._candidates():
+            for store in self._stores():
                 with suppress(Exception):
-                    message = deserialise(memoryview(data), type_name)
-                    self._deserialise = deserialise
+                    message, self._store = self._deserialise(store, data), store
                     return message
         return None
 
-    def _candidates(self) -> Iterator[Any]:
-        """Lazily, since loading the standard types takes a tenth of a second."""
-        channel = self._channel
-        method = f"deserialize_{channel.serialization}"
-        if recorded := _recorded_types(channel.type, channel.definition):
-            yield getattr(recorded, method)
-        for store in map(_standard_types, STANDARD_TYPES[channel.serialization]):
-            if channel.type in store.types:
-                yield getattr(store, method)
+    def _deserialise(self, store: Any, data: bytes | memoryview) -> Any:
+        if self._channel.serialization == "ros1":
+            return store.deserialize_ros1(memoryview(data), self._channel.type)
+        if data[:4] == zstandard.FRAME_HEADER:
+            if zstandard.frame_content_size(data) > MAX_MESSAGE_BYTES:
+                return None
+            data = zstandard.decompress(data, MAX_MESSAGE_BYTES)
+        return store.deserialize_cdr(memoryview(data), self._channel.type)
 
-
-_standard_types = lru_cache(get_typestore)
+    def _stores(self) -> Iterator[Any]:
+        """The type stores that know the type. Lazy, since a standard one takes 0.1 s to load."""
+        with suppress(Exception):  # TypesysError, or what compiling an odd definition runs into.
+            yield _recorded_store(self._channel.type, self._channel.definition)
+        for store in map(_standard_store, STANDARD_TYPES[self._channel.serialization]):
+            if self._channel.type in store.types:
+                yield store
 
 
 @lru_cache(maxsize=64)
-def _recorded_types(type_name: str, definition: str) -> Typestore | None:
-    """The types in a recorded definition, or None if there is none that rosbags can use."""
-    if not definition:
-        return None
+def _recorded_store(type_name: str, definition: str) -> Any:
     store = get_typestore(Stores.EMPTY)
-    try:
-        if re.search(r"^\s*module \w+\s*{", definition, re.MULTILINE):
-            types = {}
-            for text in filter(str.strip, _IDL_HEADING.split(definition)):
-                types.update(get_types_from_idl(text))
-        else:
-            types = get_types_from_msg(definition, type_name)
-        store.register(types)
-        store.get_msgdef(type_name)
-    except Exception:  # TypesysError, or what compiling an odd definition runs into.
-        return None
+    if re.search(r"^\s*module \w+\s*{", definition, re.MULTILINE):
+        for text in filter(str.strip, re.split(r"(?m)^=+\nIDL: .*\n", definition)):
+            store.register(get_types_from_idl(text))
+    elif definition:
+        store.register(get_types_from_msg(definition, type_name))
+    store.get_msgdef(type_name)  # Raises if the type, or one that it uses, is not defined.
     return store

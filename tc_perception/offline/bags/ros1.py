@@ -1,43 +1,32 @@
 """ROS 1 bag files."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from rosbags.rosbag1 import Reader, ReaderError
 
 from tc_perception.errors import BagError
-from tc_perception.offline.bags.part import Channel, Part, Record, quoted
-
-MAGIC = b"#ROSBAG V"
+from tc_perception.offline.bags.part import Channel, NoteDamage, Part, Record
 
 
-class Ros1Part(Part):
-    def read_catalogue(self) -> None:
-        try:
-            with Reader(self.path) as reader:
-                self.start, self.end = reader.start_time, reader.end_time - 1
-                self.channels = {
-                    each.id: Channel(
-                        each.topic, each.msgtype, "ros1", each.msgdef.data, each.msgcount
-                    )
-                    for each in reader.connections
-                }
-        except ReaderError as error:
-            if "not supported" not in str(error):
-                raise
-            raise BagError(
-                f"Cannot read {self.source}. {error} Rewrite it as a plain version 2.0 bag with "
-                "the rosbag command."
-            ) from error
+def open_ros1(path: Path, note_damage: NoteDamage) -> Part:
+    try:
+        with Reader(path) as reader:
+            channels = {
+                each.id: Channel(each.topic, each.msgtype, "ros1", each.msgdef.data, each.msgcount)
+                for each in reader.connections
+            }
+            times = {reader.start_time, reader.end_time - 1} if reader.message_count else set()
+    except ReaderError as error:
+        if "not supported" not in str(error):
+            raise
+        remedy = "Rewrite it as a plain version 2.0 bag with the rosbag command."
+        raise BagError(f"Cannot read {path.name}. {error} {remedy}") from error
 
-    def records(self, ids: Collection[int]) -> Iterator[Record]:
-        with Reader(self.path) as reader:
+    def records(ids: set[int]) -> Iterator[Record]:
+        with Reader(path) as reader:
             connections = [each for each in reader.connections if each.id in ids]
             for connection, time, data in reader.messages(connections):
-                yield time, self.channels[connection.id], data
+                yield time, channels[connection.id], data
 
-    @staticmethod
-    def repair_command(source: Path) -> str:
-        return f"rosbag reindex {quoted(source)}"
+    return Part(channels, times, records)

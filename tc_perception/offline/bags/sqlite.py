@@ -1,97 +1,68 @@
-"""ROS 2 sqlite3 files. rosbags streams the messages, over a connection that tolerates damage."""
+"""ROS 2 sqlite3 files. rosbags' reader gives up on a damaged file or on one odd definition."""
 
-from __future__ import annotations
-
-from collections import Counter
-from collections.abc import Collection, Iterator
+import sqlite3
+from array import array
+from bisect import bisect
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
-
-import apsw
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from tc_perception.errors import BagError
-from tc_perception.offline.bags.part import Channel, Part, Record, quoted
-
-MAGIC = b"SQLite format 3\0"
-
-_DAMAGE = (apsw.CorruptError, apsw.IOError)  # The second is half a page at the end of the file.
+from tc_perception.offline.bags.part import CUT_SHORT, Channel, NoteDamage, Part, Record
 
 
-class SqlitePart(Part):
-    _readable_rows: int | None = None
+def open_sqlite(path: Path, note_damage: NoteDamage) -> Part:
+    with closing(_connect(path, damaged=True)) as database:
+        (page_size,) = database.execute("PRAGMA page_size").fetchone()
+        if path.stat().st_size % page_size == 0:
+            with suppress(sqlite3.DatabaseError):
+                return _read_index(path, "messages", damaged=False)
+        ends = array("Q", [0])  # Summed in the query: a cursor drops the row before a failing one.
+        database.create_function("measure", 1, lambda data: ends.append(ends[-1] + len(data)))
+        with suppress(sqlite3.DatabaseError):
+            database.execute("SELECT max(measure(data)) FROM messages")
+    # SQLite reads a half-written page without an error, so the last page of data is left out.
+    rows = bisect(ends, ends[-1] - page_size, lo=1) - 1
+    part = _read_index(path, f"(SELECT * FROM messages LIMIT {rows})", damaged=True)
+    note_damage(CUT_SHORT)
+    return part
 
-    def read_catalogue(self) -> None:
-        if self.path != self.source:
-            # In our own copy, let SQLite replay the journal that the recorder left behind.
-            with suppress(*_DAMAGE), closing(apsw.Connection(str(self.path))) as database:
-                database.execute("PRAGMA journal_mode = DELETE").fetchall()
-        try:
-            self._read_tables()
-        except _DAMAGE:
-            self._readable_rows = self._count_readable_rows()
-            self._read_tables()
-            self.note_damage("is cut short or damaged, and is read as far as it goes")
 
-    def records(self, ids: Collection[int]) -> Iterator[Record]:
-        reader: Any = Sqlite3Reader(self.path)
-        reader.connections = [SimpleNamespace(id=key, channel=self.channels[key]) for key in ids]
-        with closing(self._connect()) as reader.dbconn:
-            for connection, time, data in reader.messages(reader.connections):
-                yield time, connection.channel, data
+def _connect(path: Path, damaged: bool) -> sqlite3.Connection:
+    """An immutable database takes no lock and creates no file beside itself."""
+    uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    database = sqlite3.connect(uri, uri=True, check_same_thread=False)
+    if damaged:
+        database.execute("PRAGMA writable_schema = ON")  # Accepts a file that is too short.
+    return database
 
-    @staticmethod
-    def repair_command(source: Path) -> str:
-        return f"sqlite3 {quoted(source)} .recover | sqlite3 recovered.db3"
 
-    def _connect(self, damaged: bool = False) -> apsw.Connection:
-        """An immutable database takes no lock and creates no file beside itself."""
-        database = apsw.Connection(
-            f"{self.path.absolute().as_uri()}?immutable=1",
-            flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI,
-        )
-        if damaged or self._readable_rows is not None:
-            database.execute("PRAGMA writable_schema = ON")  # Accepts a file that is too short.
-        if self._readable_rows is not None:
-            database.execute(
-                "CREATE TEMP VIEW messages AS "
-                f"SELECT * FROM main.messages NOT INDEXED LIMIT {self._readable_rows}"
-            )
-        return database
+def _read_index(path: Path, messages: str, damaged: bool) -> Part:
+    """`messages` is the table, or a subquery for its rows before the damage."""
+    with closing(_connect(path, damaged)) as database:
+        query = database.execute
+        tables = {name for (name,) in query("SELECT name FROM sqlite_master")}
+        if not {"topics", "messages"} <= tables:
+            raise BagError(f"{path.name} is an SQLite database, but not a ROS 2 bag.")
+        texts = {}
+        if "message_definitions" in tables:
+            columns = "topic_type, encoded_message_definition"
+            texts = dict(query(f"SELECT {columns} FROM message_definitions"))
+        counts = dict(query(f"SELECT topic_id, count(*) FROM {messages} GROUP BY topic_id"))
+        topics = query("SELECT id, name, type, serialization_format FROM topics")
+        channels = {
+            key: Channel(str(name), str(kind), str(form), texts.get(kind, ""), counts.get(key, 0))
+            for key, name, kind, form in topics
+        }
+        times = f"SELECT timestamp FROM {messages} ORDER BY timestamp"
+        edges = [*query(f"{times} LIMIT 1"), *query(f"{times} DESC LIMIT 1")]
 
-    def _count_readable_rows(self) -> int:
-        count = 0
-        with closing(self._connect(damaged=True)) as database, suppress(*_DAMAGE):
-            for _ in database.execute("SELECT data FROM messages NOT INDEXED"):
-                count += 1
-        return count
-
-    def _read_tables(self) -> None:
-        """Read only what is needed: rosbags' `open` gives up on one odd QoS or definition."""
-        with closing(self._connect()) as database:
-            query: Any = database.execute
-            tables = {name for (name,) in query("SELECT name FROM sqlite_master")}
-            if not {"topics", "messages"} <= tables:
-                raise BagError(f"{self.source} is an SQLite database, but not a ROS 2 bag.")
-            definitions = {}
-            if "message_definitions" in tables:
-                columns = "topic_type, encoded_message_definition"
-                definitions = dict(query(f"SELECT {columns} FROM message_definitions"))
-            counts: Counter[int] = Counter()
-            times = []
-            for key, count, first, last in query(
-                "SELECT topic_id, count(*), min(timestamp), max(timestamp) FROM messages GROUP BY 1"
+    def records(ids: set[int]) -> Iterator[Record]:
+        with closing(_connect(path, damaged)) as database:
+            for time, key, data in database.execute(
+                f"SELECT timestamp, topic_id, data FROM {messages} "
+                f"WHERE topic_id IN ({', '.join(map(str, ids))}) ORDER BY timestamp"
             ):
-                counts[key] = count
-                times += [int(first), int(last)]
-            self.start, self.end = min(times, default=0), max(times, default=0)
-            self.channels = {
-                key: Channel(
-                    str(name), str(kind), str(form), str(definitions.get(kind, "")), counts[key]
-                )
-                for key, name, kind, form in query(
-                    "SELECT id, name, type, serialization_format FROM topics"
-                )
-            }
+                yield time, channels[key], data
+
+    return Part(channels, {int(time) for (time,) in edges}, records)
