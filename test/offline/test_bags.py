@@ -319,10 +319,8 @@ def test_a_message_that_unpacks_past_the_limit_is_skipped(tmp_path, monkeypatch)
     assert notes.endswith("skipped: 20.")
 
 
-@pytest.mark.parametrize(
-    ("storage", "definitions"),
-    [("SQLITE3", True), ("SQLITE3", False), ("MCAP", True), ("MCAP", False), ("ROS1", True)],
-)
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP", "ROS1"])
+@pytest.mark.parametrize("definitions", [True, False])
 def test_clouds_transforms_and_camera_info_are_read_and_video_is_listed(
     tmp_path, storage, definitions
 ):
@@ -348,10 +346,12 @@ def test_clouds_transforms_and_camera_info_are_read_and_video_is_listed(
     written = {kind: serialise(filled(store, kind), kind) for kind in videos + standard}
     with writer:
         for kind, data in written.items():
-            writer.write(writer.add_connection(f"/{kind}", kind, typestore=store), SECOND, data)
+            bare = {"msgdef": "", "md5sum": "*"} if ros1 and not definitions else {}
+            connection = writer.add_connection(f"/{kind}", kind, typestore=store, **bare)
+            writer.write(connection, SECOND, data)
     if not definitions and storage == "SQLITE3":
         edit(path, "DROP TABLE message_definitions")
-    elif not definitions:
+    if not definitions and storage == "MCAP":
         path = rewrite_mcap(storage_file(path), tmp_path / "bare.mcap", definitions=False)
     with Bag(path) as bag:
         assert bag.topics == [Topic(f"/{kind}", kind, 1) for kind in sorted(written)]

@@ -17,8 +17,6 @@ MAX_MESSAGE_BYTES = 2**28
 # Range gained a field after Humble. A message's length fits only one of the two layouts.
 STANDARD_TYPES = {"cdr": (Stores.ROS2_HUMBLE, Stores.ROS2_JAZZY), "ros1": (Stores.ROS1_NOETIC,)}
 
-_standard_store = lru_cache(get_typestore)
-
 
 class Decoder:
     """Deserialises one channel's messages. Arrays in the result are views of the record."""
@@ -64,6 +62,14 @@ class Decoder:
         for store in map(_standard_store, STANDARD_TYPES[self._channel.serialization]):
             if self._channel.type in store.types:
                 yield store
+
+
+@lru_cache
+def _standard_store(name: Stores) -> Any:
+    store, tf = get_typestore(name), "tf2_msgs/msg/TFMessage"
+    if tf not in store.types:  # rosbags has it only for ROS 2.
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", tf))
+    return store
 
 
 @lru_cache(maxsize=64)
