@@ -15,9 +15,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import world
 from tc_perception.errors import BagError
 from tc_perception.offline.bags import Bag, Topic
 from tc_perception.offline.bags.part import merge
+from tc_perception.offline.bags.timeline import time_range
 
 pytest.importorskip("rosbags", reason="reading bags is an optional extra")
 pytest.importorskip("mcap", reason="reading bags is an optional extra")
@@ -143,6 +145,72 @@ def test_parts_without_metadata_merge_in_time_order_and_a_bad_one_is_noted(tmp_p
 def test_messages_written_out_of_order_come_in_order(tmp_path, storage):
     seconds = np.random.default_rng(0).permutation(np.arange(1, 21)).tolist()
     assert read(write_bag(tmp_path / "bag", storage, seconds, size=300_000)) == (ALL, "")
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP", "ROS1"])
+@pytest.mark.parametrize("size", [50, 300_000])
+@pytest.mark.parametrize("strays", [[0], [0] * 30, [1, 3, 200], [1_700_000_000], [0, 7, 9000]])
+def test_stray_times_are_delivered_at_the_edges(tmp_path, storage, size, strays):
+    seconds = list(range(1000, 1030))
+    for number, second in enumerate(strays):
+        seconds.insert(number * 7 % 30, second)
+    with Bag(write_bag(tmp_path / "walk.bag", storage, seconds, size=size)) as bag:
+        assert (bag.start, bag.end) == (1000, 1029.5)
+        got = [(time, message.range) for _, time, message in bag.messages(["/sonar"])]
+        assert got == [(min(max(s + 0.5, 1000), 1029.5), s) for s in sorted(seconds)]
+        (note,) = bag.notes
+        assert note.startswith(f"Messages recorded at {strays[0]}.000, ")
+
+
+def test_a_latched_message_at_time_zero_changes_no_command(tmp_path, sonar_model):
+    events = list(world.drive(("open", 2), ("closed", 2), start=20))
+    clean = world.write_bag(tmp_path / "clean", events)
+    stray = world.write_bag(tmp_path / "stray", [*events, ("/latched", 0, events[1][2])])
+    edit(stray, "UPDATE topics SET type = 'my/msg/Latched' WHERE name = '/latched'")
+    for command, keys in [
+        (["inspect"], ["start", "duration"]),
+        (["replay", "--model", sonar_model], ["start", "duration", "readings", "alerts"]),
+    ]:
+        expected, result = (world.run(*command, bag) for bag in (clean, stray))
+        assert [result[key] for key in keys] == [expected[key] for key in keys]
+
+
+def ticks(start, end, rate=10):
+    return [start + number / rate for number in range(round((end - start) * rate) + 1)]
+
+
+@pytest.mark.parametrize(
+    ("early", "recording", "late"),
+    [
+        ([], [0], []),
+        ([], ticks(0, 60), []),
+        ([], ticks(0, 60, rate=0.2), []),
+        ([], ticks(5, 60), []),
+        ([], [0, *ticks(0.4, 60, rate=100)], []),
+        ([], ticks(100, 102) + ticks(4000, 4060), []),  # A long pause.
+        ([], ticks(100, 160) + ticks(4000, 4002), []),
+        ([], [100, *ticks(125, 130)], []),  # The recorder started before the drivers.
+        ([], [100, *ticks(400, 1000)], []),
+        ([], ticks(100, 700, rate=1 / 60), []),
+        ([0], ticks(5, 60), []),
+        ([0], ticks(1000, 4600), []),
+        ([0], [1.7e9], []),
+        ([0, 0.001, 3], ticks(1000, 1010), [5000, 1.7e9]),
+        (ticks(1, 10, rate=1), ticks(1.7e9, 1.7e9 + 10), []),
+    ],
+)
+def test_only_a_few_distant_times_are_left_off_the_timeline(early, recording, late):
+    assert time_range(early + recording + late) == (recording[0], recording[-1])
+
+
+@both_storages
+def test_strays_are_judged_across_parts(tmp_path, storage):
+    folder = tmp_path / "split"
+    folder.mkdir()
+    for number, seconds in enumerate([[0], range(5000, 5020), range(6000, 6020)]):
+        shutil.move(storage_file(write_bag(tmp_path / f"walk_{number}", storage, seconds)), folder)
+    with Bag(folder) as bag:
+        assert (bag.start, bag.end) == (5000, 6019.5)
 
 
 @given(st.lists(st.lists(st.integers(0, 20), min_size=1).map(sorted)).map(sorted))

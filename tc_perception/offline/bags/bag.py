@@ -12,6 +12,7 @@ from typing import Any
 from tc_perception.errors import BagError, MissingLibraryError
 from tc_perception.offline.bags.files import find_files
 from tc_perception.offline.bags.part import Part, merge
+from tc_perception.offline.bags.timeline import time_range
 
 NANOSECONDS = 10**9
 
@@ -29,7 +30,8 @@ class Bag:
     """A bag's folder, its metadata.yaml or one of its files, opened for reading only.
 
     `start` and `end` are the bag times of the first and last message in seconds, or 0 if there is
-    none. `notes` says what could not be read and how to repair it, and grows during `messages`.
+    none. Stray times far from the rest do not count, and `messages` moves them to the nearer end.
+    `notes` says what could not be read and how to repair it, and grows during `messages`.
     """
 
     def __init__(self, path: str | Path) -> None:
@@ -44,7 +46,12 @@ class Bag:
                 counts[channel.topic, channel.type] += channel.count
         self.topics = [Topic(*key, count) for key, count in sorted(counts.items())]
         times = sorted({time / NANOSECONDS for part in self._parts for time in part.times})
-        self.start, self.end = (times[0], times[-1]) if times else (0.0, 0.0)
+        self.start, self.end = time_range(times)
+        if strays := [f"{time:.3f}" for time in times if not self.start <= time <= self.end]:
+            self.notes.append(
+                f"Messages recorded at {', '.join(strays)} s are far from all the others, "
+                f"{self.start:.3f} to {self.end:.3f} s, and are read at the nearer of those times."
+            )
 
     def __enter__(self) -> Bag:
         return self
@@ -81,7 +88,7 @@ class Bag:
                 skipped[channel.topic] += 1
                 self._note_skipped(channel.topic, skipped[channel.topic])
             else:
-                yield channel.topic, time / NANOSECONDS, message
+                yield channel.topic, min(max(time / NANOSECONDS, self.start), self.end), message
 
     def _open_parts(self, cleanup: ExitStack) -> list[Part]:
         """Every part that can be read. One bad part of several is a note, not a refusal."""

@@ -21,10 +21,11 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.records import Channel as McapChannel
-from mcap.records import Schema
+from mcap.records import ChunkIndex, Schema
 from mcap.summary import Summary
 
 from tc_perception.offline.bags.part import CUT_SHORT, Channel, NoteDamage, Part, Record, merge
+from tc_perception.offline.bags.timeline import EDGE_TIMES
 
 MAGIC = b"\x89MCAP0\r\n"
 MAX_CHUNK_BYTES = 2**30
@@ -42,20 +43,37 @@ class _Block(NamedTuple):
     """A chunk, or a stretch of unchunked records. `channels` is empty if they are not known."""
 
     start: int
+    end: int
     place: range
     channels: Collection[int]
 
 
 def open_mcap(path: Path, note_damage: NoteDamage) -> Part:
-    def read(file: BinaryIO, place: range, summary: Summary | None = None) -> _Messages:
+    with path.open("rb") as file:
         try:
-            return _split(_map(file, place), summary)
-        except Exception as error:  # Each decompressor has errors of its own.
-            note_damage(f"has a damaged chunk, which was skipped ({error})")
-            return []
+            summary = SeekingReader(file).get_summary() or Summary()
+        except Exception:  # On damaged input, mcap raises whatever its parsing runs into.
+            summary = Summary()
+            note_damage(CUT_SHORT)
+        totals = summary.statistics
+        counts = Counter(totals.channel_message_counts if totals else {})
+        if totals and counts and summary.chunk_indexes and summary.schemas and summary.channels:
+            blocks = [_indexed_block(chunk) for chunk in summary.chunk_indexes]
+            times = {totals.message_start_time, totals.message_end_time}
+        else:
+            times = set()
+            blocks, counts = _scan(file, summary, note_damage)
+        times |= _edge_times(file, blocks, note_damage)
+    blocks.sort(key=itemgetter(0))
+    channels = {}
+    for key, channel in summary.channels.items():
+        schema = summary.schemas.get(channel.schema_id) or Schema(0, b"", "", "")
+        kind = re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", schema.name)
+        text = schema.data.decode(errors="replace")
+        channels[key] = Channel(channel.topic, kind, channel.message_encoding, text, counts[key])
 
     def block_records(file: BinaryIO, block: _Block, ids: set[int]) -> Iterator[Record]:
-        for time, key, data in sorted(read(file, block.place), key=itemgetter(0)):
+        for time, key, data in sorted(_read(file, block.place, note_damage), key=itemgetter(0)):
             if key in ids:
                 yield time, channels[key], bytes(data) if len(data) < MIN_VIEW_BYTES else data
 
@@ -64,39 +82,42 @@ def open_mcap(path: Path, note_damage: NoteDamage) -> Part:
             wanted = (b for b in blocks if not b.channels or not ids.isdisjoint(b.channels))
             yield from merge((block.start, block_records(file, block, ids)) for block in wanted)
 
-    with path.open("rb") as file:
-        try:
-            summary = SeekingReader(file).get_summary() or Summary()
-        except Exception:
-            summary = Summary()
-            note_damage(CUT_SHORT)
-        blocks, times, totals = [], set(), summary.statistics
-        counts = Counter(totals.channel_message_counts if totals else {})
-        if totals and counts and summary.chunk_indexes and summary.schemas and summary.channels:
-            times = {totals.message_start_time, totals.message_end_time}
-            for c in summary.chunk_indexes:
-                place = range(c.chunk_start_offset, c.chunk_start_offset + c.chunk_length)
-                blocks.append(_Block(c.message_start_time, place, (*c.message_index_offsets,)))
-        else:
-            counts.clear()
-            for place in _find_blocks(file, note_damage):
-                if messages := read(file, place, summary):
-                    log_times, keys, _ = zip(*messages, strict=True)
-                    counts.update(keys)
-                    times |= {min(log_times), max(log_times)}
-                    blocks.append(_Block(min(log_times), place, (*set(keys),)))
-    blocks.sort(key=itemgetter(0))
-    channels = {}
-    for key, channel in summary.channels.items():
-        schema = summary.schemas.get(channel.schema_id) or Schema(0, b"", "", "")
-        kind = re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", schema.name)
-        text = schema.data.decode(errors="replace")
-        channels[key] = Channel(channel.topic, kind, channel.message_encoding, text, counts[key])
     return Part(channels, times, records)
 
 
+def _indexed_block(chunk: ChunkIndex) -> _Block:
+    place = range(chunk.chunk_start_offset, chunk.chunk_start_offset + chunk.chunk_length)
+    channels = tuple(chunk.message_index_offsets)
+    return _Block(chunk.message_start_time, chunk.message_end_time, place, channels)
+
+
+def _scan(file: BinaryIO, summary: Summary, note: NoteDamage) -> tuple[list[_Block], Counter[int]]:
+    """The blocks and the message counts of a file that has no index. Fills in `summary`."""
+    blocks, counts = [], Counter[int]()
+    for place in _find_blocks(file, note):
+        if messages := _read(file, place, note, summary):
+            times, keys, _ = zip(*messages, strict=True)
+            counts.update(keys)
+            blocks.append(_Block(min(times), max(times), place, tuple(set(keys))))
+    return blocks, counts
+
+
+def _edge_times(file: BinaryIO, blocks: list[_Block], note_damage: NoteDamage) -> set[int]:
+    """The earliest and the latest times, from as few blocks as possible."""
+    times: set[int] = set()
+    for sign in (1, -1):  # Negated, the latest times are the earliest.
+        found: set[int] = set()
+        starts = [(min(sign * block.start, sign * block.end), block.place) for block in blocks]
+        for start, place in sorted(starts, key=itemgetter(0)):
+            if sum(time < start for time in found) >= EDGE_TIMES:
+                break
+            found.update(sign * time for time, _, _ in _read(file, place, note_damage))
+        times.update(sign * time for time in sorted(found)[:EDGE_TIMES])
+    return times
+
+
 def _find_blocks(file: BinaryIO, note_damage: NoteDamage) -> Iterator[range]:
-    """The places of the blocks in a file that has no index, as far as its records are whole."""
+    """The places of the blocks, as far as the records are whole."""
     first = previous = offset = len(MAGIC)
     size = file.seek(0, os.SEEK_END)
     while file.seek(offset) + _PREFIX.size <= size:
@@ -116,12 +137,18 @@ def _find_blocks(file: BinaryIO, note_damage: NoteDamage) -> Iterator[range]:
     yield range(first, offset)
 
 
-def _map(file: BinaryIO, place: range) -> memoryview:
-    """Mapped and not read, so that a frame that is not used costs nothing."""
+def _read(
+    file: BinaryIO, place: range, note_damage: NoteDamage, summary: Summary | None = None
+) -> _Messages:
+    """A block's messages. The file is mapped, so that a frame that is not used is never read."""
     skip = place.start % mmap.ALLOCATIONGRANULARITY
-    size, offset = len(place) + skip, place.start - skip
-    mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY, offset=offset)
-    return memoryview(mapped).toreadonly()[skip:size]
+    try:
+        size, offset = len(place) + skip, place.start - skip
+        mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY, offset=offset)
+        return _split(memoryview(mapped).toreadonly()[skip:size], summary)
+    except Exception as error:  # Each decompressor has errors of its own.
+        note_damage(f"has a damaged chunk, which was skipped ({error})")
+        return []
 
 
 def _split(view: memoryview, summary: Summary | None) -> _Messages:

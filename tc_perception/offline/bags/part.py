@@ -29,7 +29,7 @@ class Part(NamedTuple):
     """A file's index. The file is not kept open, so a bag may have thousands of parts."""
 
     channels: dict[int, Channel]
-    times: set[int]  # Those of the first and the last message.
+    times: set[int]  # At least the timeline.EDGE_TIMES earliest and latest of its messages.
     records: Callable[[set[int]], Iterator[Record]]  # Of some channels, in time order.
 
 

@@ -7,6 +7,7 @@ from rosbags.rosbag1 import Reader, ReaderError
 
 from tc_perception.errors import BagError
 from tc_perception.offline.bags.part import Channel, NoteDamage, Part, Record
+from tc_perception.offline.bags.timeline import EDGE_TIMES
 
 
 def open_ros1(path: Path, note_damage: NoteDamage) -> Part:
@@ -16,7 +17,7 @@ def open_ros1(path: Path, note_damage: NoteDamage) -> Part:
                 each.id: Channel(each.topic, each.msgtype, "ros1", each.msgdef.data, each.msgcount)
                 for each in reader.connections
             }
-            times = {reader.start_time, reader.end_time - 1} if reader.message_count else set()
+            times = sorted({entry.time for index in reader.indexes.values() for entry in index})
     except ReaderError as error:
         if "not supported" not in str(error):
             raise
@@ -29,4 +30,4 @@ def open_ros1(path: Path, note_damage: NoteDamage) -> Part:
             for connection, time, data in reader.messages(connections):
                 yield time, channels[connection.id], data
 
-    return Part(channels, times, records)
+    return Part(channels, {*times[:EDGE_TIMES], *times[-EDGE_TIMES:]}, records)

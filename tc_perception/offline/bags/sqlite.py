@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tc_perception.errors import BagError
 from tc_perception.offline.bags.part import CUT_SHORT, Channel, NoteDamage, Part, Record
+from tc_perception.offline.bags.timeline import EDGE_TIMES
 
 
 def open_sqlite(path: Path, note_damage: NoteDamage) -> Part:
@@ -54,8 +55,8 @@ def _read_index(path: Path, messages: str, damaged: bool) -> Part:
             key: Channel(str(name), str(kind), str(form), texts.get(kind, ""), counts.get(key, 0))
             for key, name, kind, form in topics
         }
-        times = f"SELECT timestamp FROM {messages} ORDER BY timestamp"
-        edges = [*query(f"{times} LIMIT 1"), *query(f"{times} DESC LIMIT 1")]
+        times = f"SELECT DISTINCT timestamp FROM {messages} ORDER BY timestamp"
+        edges = [*query(f"{times} LIMIT {EDGE_TIMES}"), *query(f"{times} DESC LIMIT {EDGE_TIMES}")]
 
     def records(ids: set[int]) -> Iterator[Record]:
         with closing(_connect(path, damaged)) as database:
