@@ -162,7 +162,7 @@ def test_stray_times_are_delivered_at_the_edges(tmp_path, storage, size, strays)
         assert note.startswith(f"Messages recorded at {strays[0]}.000, ")
 
 
-def test_a_latched_message_at_time_zero_changes_no_command(tmp_path, sonar_model):
+def test_a_message_at_time_zero_changes_neither_inspect_nor_replay(tmp_path, sonar_model):
     events = list(world.drive(("open", 2), ("closed", 2), start=20))
     clean = world.write_bag(tmp_path / "clean", events)
     stray = world.write_bag(tmp_path / "stray", [*events, ("/latched", 0, events[1][2])])
