@@ -9,6 +9,7 @@ def time_range(times: list[float]) -> tuple[float, float]:
     """The start and the end, from sorted distinct times. Those in the middle may be missing."""
     if not times:
         return 0.0, 0.0
+    # Set a few times aside at each end, then take back those that are near enough to the rest.
     few = min(len(times), 2 * EDGE_TIMES) // 4
     first, last = few, len(times) - 1 - few
     max_gap = max(MIN_GAP, times[last] - times[first])
