@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from tc_perception.errors import StorageError
-from tc_perception.labels import clean_label
+from tc_perception.labels import clean_label, name_key, standard_label
 from tc_perception.layout import Layout
 from tc_perception.storage.database import Database
 from tc_perception.storage.snapshot import Profile, Session, Snapshot, Tally
@@ -24,7 +24,10 @@ FLOAT = np.dtype("<f4")
 
 
 class SnapshotStore:
-    """Several processes may use one file at once. A write is on disk when its call returns."""
+    """Several processes may use one file at once. A write is on disk when its call returns.
+
+    Labels are read in their standard spelling, and each door's name as it was first stored.
+    """
 
     def __init__(self, path: str | Path, *, create: bool = False) -> None:
         self.path = Path(path).expanduser()
@@ -61,11 +64,12 @@ class SnapshotStore:
                 ).fetchall()
                 sessions = {i: Session(*row) for i, *row in db.execute("SELECT * FROM sessions")}
                 profiles = db.execute("SELECT * FROM profiles").fetchall()
+                doors = self._door_names()
             if not rows:
                 return
             try:
                 parsed = {number: _profile(text) for number, text in profiles}
-                page = [_snapshot(row, sessions, parsed) for row in rows]
+                page = [_snapshot(row, sessions, parsed, doors) for row in rows]
             except (KeyError, TypeError, ValueError) as error:
                 raise StorageError(f"The data file {self.path} is damaged: {error}") from error
             yield from page
@@ -78,7 +82,12 @@ class SnapshotStore:
         return rows[0][0]
 
     def tallies(self) -> list[Tally]:
-        return [Tally(*row) for row in self._rows("SELECT * FROM tallies WHERE number > 0")]
+        with self._database.transaction() as db:
+            rows, doors = db.execute("SELECT * FROM tallies WHERE number > 0"), self._door_names()
+            return [
+                Tally(session, standard_label(label), doors[door], *others)
+                for session, label, door, *others in rows
+            ]
 
     def counts(self) -> dict[str, int]:
         """Usable snapshots by label."""
@@ -97,7 +106,8 @@ class SnapshotStore:
         rows = self._rows("SELECT label, pending, deleted FROM snapshots WHERE id = ?", snapshot_id)
         if not rows:
             raise StorageError(f"{self.path} has no snapshot {snapshot_id}.")
-        return rows[0][0], bool(rows[0][1]), bool(rows[0][2])
+        label, pending, deleted = rows[0]
+        return standard_label(label), bool(pending), bool(deleted)
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """The changes inside this block are all made, or none is."""
@@ -119,6 +129,12 @@ class SnapshotStore:
 
     def restore(self, ids: Sequence[int]) -> None:
         self._update(ids, "deleted = 0")
+
+    def _door_names(self) -> dict[str, str]:
+        """For each stored spelling of a door's name, the first."""
+        first: dict[str, str] = {}
+        rows = self._rows("SELECT door FROM tallies GROUP BY door ORDER BY min(rowid)")
+        return {door: first.setdefault(name_key(door), door) for (door,) in rows}
 
     def _update(self, ids: Sequence[int], change: str, *values: Any) -> None:
         statement = f"UPDATE snapshots SET {change} WHERE id = ?"
@@ -165,7 +181,9 @@ def _profile(text: str) -> Profile:
     return Profile(**{**values, "layout": Layout(**values["layout"])})
 
 
-def _snapshot(row: Any, sessions: dict[int, Session], profiles: dict[int, Profile]) -> Snapshot:
+def _snapshot(
+    row: Any, sessions: dict[int, Session], profiles: dict[int, Profile], doors: dict[str, str]
+) -> Snapshot:
     number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source = row[:-2]
     pending, deleted = row[-2:]
     layout = profiles[profile].layout
@@ -173,13 +191,13 @@ def _snapshot(row: Any, sessions: dict[int, Session], profiles: dict[int, Profil
         raise ValueError(f"snapshot {number} does not have the size of its profile")
     return Snapshot(
         key,
-        label,
+        standard_label(label),
         sessions[session],
         time,
         profiles[profile],
         np.frombuffer(vector, FLOAT),
         np.frombuffer(ranges, FLOAT) if ranges else None,
-        door,
+        doors[door],
         None if x is None else (x, y, yaw),
         source,
         pending=bool(pending),

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from tc_perception.errors import SettingsError
-from tc_perception.labels import CLOSED, DOOR_LABELS, NO_DOOR, OPEN, UNKNOWN
+from tc_perception.labels import CLOSED, DOOR_LABELS, NO_DOOR, OPEN, UNKNOWN, standard_label
 from tc_perception.offline.ingest.spans import Span
 from tc_perception.offline.rendering import charts
 from tc_perception.offline.rendering.charts import literal
@@ -79,7 +79,7 @@ def _colours(labels: set[str]) -> dict[str, str]:
     """In the order of drawing: `no_door` is the background of a long bag, so it comes first."""
     spare = cycle(OTHER_COLOURS)
     return {
-        label: FIXED_COLOURS.get(DOOR_LABELS.get(label, label)) or next(spare)
+        label: FIXED_COLOURS.get(DOOR_LABELS.get(standard_label(label), label)) or next(spare)
         for label in sorted(labels, key=lambda label: (label != NO_DOOR, label))
     }
 
