@@ -18,6 +18,12 @@ from tc_perception.cli.options import (
 )
 from tc_perception.cli.output import emit, needing_ros, progress_bar, say
 
+span_times_option = click.option(
+    "--span-times",
+    type=click.Choice(["relative", "absolute"]),
+    help="Whether the CSV's times count from the bag's first message, or on the bag's clock.",
+)
+
 
 @click.command()
 @click.option("--namespace", default="", help="The collector's namespace.")
@@ -43,7 +49,15 @@ def collect(namespace: str, labels: str | None, as_json: bool) -> None:
 @click.option(
     "--spans", type=PATH, metavar="CSV", help="A bag's labelled times: start, end, label."
 )
+@span_times_option
 @click.option("--door", default="", help="The name of the door in the source.")
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["refuse", "replace", "keep"]),
+    default="refuse",
+    show_default=True,
+    help="For snapshots that the data file has with another label or door.",
+)
 @click.option("--camera-only", is_flag=True, help="Leave a bag's sonar out.")
 @setting_options(settings.VectorSettings)
 @setting_options(settings.RecordSettings)
@@ -59,8 +73,9 @@ def import_(source: Path, data: Path, **values: Any) -> None:
     """
     from tc_perception.offline.ingest.importing import ImportOptions, import_source
 
+    names = "label", "spans", "span_times", "door", "on_conflict", "camera_only"
     options = ImportOptions(
-        **{name: values[name] for name in ("label", "spans", "door", "camera_only")},
+        **{name: values[name] for name in names},
         topic_options=topic_options_of(values),
         vectors=settings.VectorSettings.pick(values),
         record=settings.RecordSettings.pick(values),

@@ -117,6 +117,7 @@ def _ask(store: SnapshotStore, listing: Listing) -> Changes:
 def _show(store: SnapshotStore, card: Card, place: str, offered: dict[str, str]) -> None:
     from rich.console import Console
 
+    from tc_perception.offline.review.changes import status_suffix
     from tc_perception.offline.review.terminal import half_blocks
 
     console, snapshot = Console(), card.snapshot
@@ -124,7 +125,7 @@ def _show(store: SnapshotStore, card: Card, place: str, offered: dict[str, str])
     console.clear()
     console.print(half_blocks(snapshot, store.picture(snapshot.id), *size), end="")
     number, label, looks, origin = _cells(card.summary())
-    status = " (deleted)" if snapshot.deleted else " (waiting)" if snapshot.pending else ""
+    status = status_suffix(snapshot.pending, snapshot.deleted)
     title = f"{place}  #{number} {label}{status}  looks {looks}"
     say(title, bold=True, fg="red" if card.suspect else None)
     say(origin, dim=True)

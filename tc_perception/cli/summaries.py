@@ -10,7 +10,8 @@ MAX_NOTES = 10
 
 
 def imported(result: Result) -> None:
-    say(f"Added {result['added']} snapshots.", bold=True)
+    changed = f", and changed {result['changed']}" if result["changed"] else ""
+    say(f"Added {result['added']} snapshots{changed}.", bold=True)
     if result["skipped"]:
         say(f"Skipped: {counted(result['skipped'])}.")
     say(f"The data file now has {result['snapshots']}: {counted(result['labels'])}.")
@@ -81,6 +82,8 @@ def replayed(result: Result) -> None:
 def scored(score: Result) -> None:
     false, missed = len(score["false_alerts"]), len(score["misses"])
     say(f"Against the truth: {false} false alerts, {missed} of {score['spans']} spans missed.")
+    if score["unjudged_alerts"]:
+        say(f"Outside every span, so not judged: {score['unjudged_alerts']} alerts.")
     if score["max_delay"] is not None:
         say(f"Delay: {score['mean_delay']:.2f} s on average, {score['max_delay']:.2f} s at most.")
     for a in score["false_alerts"]:

@@ -48,8 +48,13 @@ class SnapshotStore:
             ids = [_insert(db, snapshot, picture) for snapshot, picture in entries]
         return [new for new in ids if new]
 
-    def has(self, key: str) -> bool:
-        return bool(self._rows("SELECT 1 FROM snapshots WHERE key = ?", key))
+    def overwrite(self, snapshots: Iterable[Snapshot]) -> None:
+        """Store the label, door and review status of snapshots that are in the file, by id."""
+        with self.transaction() as db:
+            db.executemany(
+                "UPDATE snapshots SET label = ?, door = ?, pending = ?, deleted = ? WHERE id = ?",
+                [(s.label, s.door, s.pending, s.deleted, s.id) for s in snapshots],
+            )
 
     def snapshots(self, *, pending: bool = False, deleted: bool = False) -> Iterator[Snapshot]:
         """The usable snapshots in the order stored and, on request, the others among them."""
@@ -80,6 +85,10 @@ class SnapshotStore:
         if not rows:
             raise StorageError(f"{self.path} has no picture for snapshot {snapshot_id}.")
         return rows[0][0]
+
+    def picture_sizes(self) -> dict[int, int]:
+        """The bytes in each snapshot's picture, by id."""
+        return dict(self._rows("SELECT id, length(jpeg) FROM pictures"))
 
     def tallies(self) -> list[Tally]:
         with self._database.transaction() as db:

@@ -1,34 +1,42 @@
-"""Writes snapshots as image folders, one a label, with a CSV of everything else."""
+"""The export format: image folders, one a label, with a CSV of everything else."""
 
 import csv
+import filecmp
 import math
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from tc_perception.errors import StorageError
-from tc_perception.offline.ingest.csv_table import as_text
+import numpy as np
+
+from tc_perception.errors import SettingsError, StorageError
+from tc_perception.offline.ingest.csv_table import as_text, number, read_table
 from tc_perception.progress import Progress, quietly
-from tc_perception.storage.snapshot import Snapshot
+from tc_perception.storage.snapshot import Session, Snapshot
 from tc_perception.storage.store import SnapshotStore
 
 TABLE = "snapshots.csv"
-COLUMNS = (
-    "file",
-    "label",
-    "key",
-    "session",
-    "name",
-    "time",
-    "door",
-    "x",
-    "y",
-    "yaw",
-    "camera",
-    "reach",
-)
+HEADER = "file,label,key,session,name,time,door,x,y,yaw,camera,reach"
 RANGE_WORDS = {"no_echo": math.inf, "too_close": -math.inf, "faulty": math.nan}
+
+
+class ExportRow(NamedTuple):
+    """A row of the table. The defaults stand for empty cells and missing columns."""
+
+    where: str = ""
+    file: Path = Path()
+    label: str = ""
+    key: str = ""
+    session: Session | None = None
+    time: float | None = None
+    door: str = ""
+    pose: tuple[float, float, float] | None = None
+    camera: str = ""
+    reach: float = 0.0
+    ranges: np.ndarray | None = None
 
 
 def export(data: str | Path, out: str | Path, progress: Progress = quietly) -> dict[str, Any]:
@@ -43,7 +51,7 @@ def export(data: str | Path, out: str | Path, progress: Progress = quietly) -> d
             out.mkdir(parents=True, exist_ok=True)
             with (out / TABLE).open("w", encoding="utf-8-sig", newline="") as file:
                 table = csv.writer(file)
-                table.writerow([*COLUMNS, *(f"range{beam}" for beam in range(beams))])
+                table.writerow([*HEADER.split(","), *(f"range{beam}" for beam in range(beams))])
                 for done, snapshot in enumerate(snapshots, 1):
                     name = Path(
                         _file_name(snapshot.label),
@@ -56,6 +64,60 @@ def export(data: str | Path, out: str | Path, progress: Progress = quietly) -> d
         except OSError as error:
             raise StorageError(f"Cannot write to {out}: {error.strerror}.") from error
     return {"snapshots": len(snapshots), "folder": str(out), "table": str(out / TABLE)}
+
+
+def match_rows(folder: Path, images: Sequence[Path]) -> dict[Path, ExportRow]:
+    """Each image's row in the table of an export: by path or, if it was moved, by file name."""
+    rows = [_parse(folder, where, cells) for where, cells in read_table(folder / TABLE, ["file"])]
+    by_path = {row.file: row for row in rows}
+    by_name = defaultdict(list)
+    for row in by_path.values():
+        by_name[row.file.name].append(row)
+    matched = {image: by_path[image] for image in images if image in by_path}
+    for image in set(images) - matched.keys():
+        found = [
+            row
+            for row in by_name[image.name]
+            if not row.file.exists() or filecmp.cmp(row.file, image, shallow=False)
+        ]
+        if len(found) > 1:
+            raise SettingsError(f"{image} fits several rows of {TABLE}. Give its path in its row.")
+        if found:
+            matched[image] = found[0]
+    return matched
+
+
+def _parse(folder: Path, where: str, cells: dict[str, str]) -> ExportRow:
+    row = defaultdict(str, cells)
+    values = {n: number(row[n], where) for n in ("time", "x", "y", "yaw", "reach") if row[n]}
+    has_pose = values.keys() >= {"x", "y", "yaw"}
+    session = row["session"] or row["name"]
+    return ExportRow(
+        where,
+        folder / row["file"].replace("\\", "/"),
+        row["label"],
+        row["key"],
+        Session(session, row["name"] or session) if session else None,
+        values.get("time"),
+        row["door"],
+        (values["x"], values["y"], values["yaw"]) if has_pose else None,
+        row["camera"],
+        values.get("reach", 0.0),
+        _ranges(cells, where),
+    )
+
+
+def _ranges(cells: dict[str, str], where: str) -> np.ndarray | None:
+    beams = {
+        int(match[1]): RANGE_WORDS[cell.lower()]
+        if cell.lower() in RANGE_WORDS
+        else number(cell, where)
+        for name, cell in cells.items()
+        if cell and (match := re.fullmatch(r"range ?(\d+)", name))
+    }
+    if missing := set(range(len(beams))) - beams.keys():
+        raise SettingsError(f"{where} has no range{min(missing)}. Give every range, or none.")
+    return np.array([beams[beam] for beam in sorted(beams)], np.float32) if beams else None
 
 
 def _file_name(text: str) -> str:

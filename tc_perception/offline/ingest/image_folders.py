@@ -1,80 +1,166 @@
-"""Reads image folders, one a label, and exports."""
+"""Reads image folders, and the exports among them, as snapshots."""
 
 import hashlib
 import os
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 from urllib.parse import unquote
 
-import numpy as np
-
-from tc_perception.labels import DOOR_LABELS, clean_label
+from tc_perception.errors import SensorError, SettingsError, StorageError
+from tc_perception.labels import clean_label, standard_label
 from tc_perception.layout import Layout
-from tc_perception.offline.ingest.csv_table import number, read_table
-from tc_perception.offline.ingest.export import COLUMNS, RANGE_WORDS, TABLE
+from tc_perception.offline.ingest.export import TABLE, ExportRow, match_rows
+from tc_perception.offline.ingest.folder_labels import folder_labels
+from tc_perception.offline.ingest.source import Source, labelled_again
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.pipeline.vectors import Vectoriser
-from tc_perception.sensing.pictures import keep_picture, read_image_file
+from tc_perception.sensing.pictures import (
+    IMAGE_SUFFIXES,
+    MAX_FILE_BYTES,
+    keep_picture,
+    read_image_file,
+)
 from tc_perception.sensing.sonar import natural_order
-from tc_perception.settings import VectorSettings
-from tc_perception.storage.snapshot import Profile, Session, Snapshot
+from tc_perception.storage.snapshot import Profile, Snapshot
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
+_UNSUPPORTED = re.compile(
+    r"\.(hei[cf]|avif|gif|jxl|jp2|p[bgnp]m|tga|exr|svg|dng|raw|cr[23]|nef|arw)"
+)
 
 
-class ImageFolder:
-    """The images under a folder. If it is an export, its table gives their sessions and ranges."""
+class _Image(NamedTuple):
+    path: Path
+    label: str
+    row: ExportRow
 
-    def __init__(self, root: Path, session: Session, vectors: VectorSettings) -> None:
-        self._root, self._session, self._vectors = root, session, vectors
-        files = sorted(_walk(root, set()), key=lambda path: natural_order(str(path)))
-        self.images = [path for path in files if self._is_image(path)]
-        table = root / TABLE
-        rows = read_table(table, COLUMNS) if table.is_file() else []
-        self._exported = {Path(row["file"]).name: (where, row) for where, row in rows}
-        self.strays = len(files) - len(self.images) - bool(rows)
 
-    def label(self, path: Path) -> str:
-        """The innermost folder that is a door label, or else the outermost. "" if there is none."""
-        folders = [unquote(part) for part in path.relative_to(self._root).parts[:-1]]
-        known = (f for f in reversed(folders) if re.sub(r"[ -]", "_", f.lower()) in DOOR_LABELS)
-        return clean_label(next(known, folders[0])) if folders else ""
+class FolderSource(Source):
+    def entries(self) -> Iterator[Entry]:
+        try:
+            images = list(self._images())
+        except OSError as error:
+            raise StorageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        copies: defaultdict[str, list[_Image]] = defaultdict(list)
+        for done, image in enumerate(images):
+            self.progress("Finding images", done, len(images))
+            if not image.label:
+                self.skipped["images outside a label's subfolder (give --label)"] += 1
+                continue
+            with self._skipping_unreadable(image.path):
+                labelled = image._replace(label=clean_label(image.label))
+                copies[image.row.key or self._key(image.path)].append(labelled)
+        for done, (key, same) in enumerate(copies.items()):
+            self.progress("Importing images", done, len(copies))
+            if len({image.label for image in same}) > 1:
+                self._leave_out(key, same)
+                continue
+            self.skipped["already imported"] += len(same) - 1
+            with self._skipping_unreadable(same[0].path):
+                yield self._entry(key, same[0])
 
-    def key(self, path: Path) -> str:
-        if path.name in self._exported:
-            return self._exported[path.name][1]["key"]
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:32]
+    def _images(self) -> Iterator[_Image]:
+        """Every image, with the label of its folder within the nearest export or the source."""
+        files = sorted(_walk(self.path, set()), key=lambda path: natural_order(str(path)))
+        exports = {path.parent for path in files if path.name == TABLE}
+        groups: defaultdict[Path, list[Path]] = defaultdict(list)
+        unsupported: Counter[str] = Counter()
+        for path in files:
+            parts, suffix = path.relative_to(self.path).parts, path.suffix.lower()
+            visible = path.is_file() and not any(p.startswith((".", "__MACOSX")) for p in parts)
+            if visible and suffix in IMAGE_SUFFIXES:
+                groups[next((p for p in path.parents if p in exports), self.path)].append(path)
+            elif visible and _UNSUPPORTED.fullmatch(suffix):
+                unsupported[suffix] += 1
+            elif path.name != TABLE:
+                self.skipped["stray files"] += 1
+        for suffix, count in unsupported.items():
+            self.skipped[f"{suffix} pictures"] = count
+            self.notes.append(f"{suffix} pictures cannot be read. Convert them to JPEG or PNG.")
+        known = {snapshot.label for snapshot in self.stored.values()}
+        for base, paths in groups.items():
+            folders = {p: tuple(map(unquote, p.relative_to(base).parts[:-1])) for p in paths}
+            labels = folder_labels(set(folders.values()), known)
+            rows = match_rows(base, paths) if base in exports else {}
+            for path in paths:
+                row = rows.get(path, ExportRow())
+                label = self.options.label or _label(row, path, labels[folders[path]])
+                yield _Image(path, label, row)
 
-    def entry(self, path: Path, key: str, label: str, door: str) -> Entry:
-        rgb = read_image_file(path)
-        details: dict[str, Any] = {
-            "session": self._session,
-            "time": path.stat().st_mtime,
-            "door": door,
-        }
-        camera, reach, ranges = "", 0.0, None
-        if path.name in self._exported:
-            where, row = self._exported[path.name]
-            camera, reach, ranges = row["camera"], number(row["reach"], where), _ranges(row, where)
-            details = _details(row, where)
-        beams = 0 if ranges is None else len(ranges)
-        layout = Layout.of(self._vectors.encoder, beams, self._vectors.max_range)
+    def _key(self, path: Path) -> str:
+        """A hash of the file, or the key of the snapshot that it was exported from."""
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES)
+        for snapshot in self._by_picture_size.get(len(content), []):
+            if self.store and self.store.picture(snapshot.id) == content:
+                return snapshot.key
+        return hashlib.sha256(content).hexdigest()[:32]
+
+    @cached_property
+    def _by_picture_size(self) -> dict[int, list[Snapshot]]:
+        sizes = self.store.picture_sizes() if self.store else {}
+        snapshots = defaultdict(list)
+        for snapshot in self.stored.values():
+            snapshots[sizes.get(snapshot.id, 0)].append(snapshot)
+        return snapshots
+
+    def _entry(self, key: str, image: _Image) -> Entry:
+        path, label, row = image
+        door = self.options.door or row.door
+        source = os.fsencode(path.relative_to(self.path)).decode(errors="replace")
+        if key in self.stored:
+            return labelled_again(replace(self.stored[key], source=source), label, door)
+        rgb, vectors = read_image_file(path), self.options.vectors
+        beams = 0 if row.ranges is None else len(row.ranges)
+        layout = Layout.of(vectors.encoder, beams, vectors.max_range)
         snapshot = Snapshot(
             key,
             label,
-            profile=Profile(layout, camera, reach),
-            vector=Vectoriser(layout).from_rgb(rgb, ranges),
-            ranges=ranges,
-            source=os.fsencode(path.relative_to(self._root)).decode(errors="replace"),
-            **details,
+            row.session or self.session,
+            path.stat().st_mtime if row.time is None else row.time,
+            Profile(layout, row.camera, row.reach if beams else 0.0),
+            Vectoriser(layout).from_rgb(rgb, row.ranges),
+            row.ranges,
+            door,
+            row.pose,
+            source,
         )
         return snapshot, keep_picture(rgb)
 
-    def _is_image(self, path: Path) -> bool:
-        hidden = any(p.startswith((".", "__MACOSX")) for p in path.relative_to(self._root).parts)
-        return path.suffix.lower() in IMAGE_SUFFIXES and not hidden and path.is_file()
+    def _leave_out(self, key: str, copies: list[_Image]) -> None:
+        paths = " and ".join(str(image.path) for image in copies)
+        message = f"{paths} are one picture under different labels. Remove the wrong one."
+        if key in self.stored:
+            raise SettingsError(f"{message} Nothing changed.")
+        self.skipped["copies under different labels"] += len(copies)
+        self.notes.append(message)
+
+    @contextmanager
+    def _skipping_unreadable(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except (SensorError, SettingsError, OSError) as error:
+            self.skipped["unreadable images"] += 1
+            self.notes.append(str(error) if str(path) in str(error) else f"{path}: {error}")
+
+
+def _label(row: ExportRow, path: Path, folder_label: str) -> str:
+    """The folder's label. An exported picture that was not moved must still agree with its row."""
+    if not row.label or row.file != path:
+        return folder_label
+    if standard_label(row.label) in map(standard_label, (folder_label, unquote(path.parent.name))):
+        return row.label
+    if folder_label:
+        raise SettingsError(
+            f"{row.where} has the label {row.label}, but its picture is under {folder_label}. "
+            "Move the picture to the folder of its label."
+        )
+    return row.label
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -85,20 +171,3 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield path
         elif path.resolve() not in seen:
             yield from _walk(path, seen)
-
-
-def _details(row: dict[str, str], where: str) -> dict[str, Any]:
-    pose = tuple(number(row[axis], where) for axis in ("x", "y", "yaw")) if row["x"] else None
-    session = Session(row["session"], row["name"])
-    return {
-        "session": session,
-        "time": number(row["time"], where),
-        "door": row["door"],
-        "pose": pose,
-    }
-
-
-def _ranges(row: dict[str, str], where: str) -> np.ndarray | None:
-    cells = [cell for name, cell in row.items() if name.startswith("range") and cell]
-    metres = [RANGE_WORDS[cell] if cell in RANGE_WORDS else number(cell, where) for cell in cells]
-    return np.array(metres, np.float32) if metres else None

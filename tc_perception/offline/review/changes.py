@@ -81,9 +81,13 @@ def format_ids(ids: Iterable[int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
+def status_suffix(pending: bool, deleted: bool) -> str:
+    return " (deleted)" if deleted else " (waiting)" if pending else ""
+
+
 def _status_text(store: SnapshotStore, number: int) -> str:
     label, pending, deleted = store.standing(number)
-    return (label or "no label") + (" (deleted)" if deleted else " (waiting)" if pending else "")
+    return (label or "no label") + status_suffix(pending, deleted)
 
 
 def _refuse_conflicts(ids: Iterable[int]) -> None:
