@@ -7,6 +7,7 @@ import click
 
 from tc_perception import settings
 from tc_perception.cli import summaries
+from tc_perception.cli.data import span_times_option
 from tc_perception.cli.options import (
     PATH,
     json_option,
@@ -30,10 +31,15 @@ LIMITS = ("max_false_alerts", "max_misses", "max_delay")
     metavar="CSV",
     help="Ground truth: start, end, label. One for each bag.",
 )
+@span_times_option
 @click.option("--timeline", type=PATH, metavar="PICTURE", help="Draw a timeline, as PNG or SVG.")
 @click.option("--max-false-alerts", type=click.IntRange(0), help="Fail if a bag has more.")
 @click.option("--max-misses", type=click.IntRange(0), help="Fail if a bag has more.")
-@click.option("--max-delay", type=click.FloatRange(0), help="Fail if an alert takes more seconds.")
+@click.option(
+    "--max-delay",
+    type=click.FloatRange(0),
+    help="Fail if an alert takes more seconds, or never comes.",
+)
 @click.option(
     "--jobs", type=click.IntRange(1), help="Bags to replay at once. [default: one a core]"
 )
@@ -49,15 +55,19 @@ def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **value
     from tc_perception.offline.replay.scoring import exceeded
 
     limits = [values[name] for name in LIMITS]
-    if len(truth) != len(bags) and (truth or limits != [None] * len(limits)):
+    if len(truth) != len(bags) and (truth or any(limit is not None for limit in limits)):
         raise click.ClickException("Give --truth once for each bag, in the same order.")
-    if values["timeline"] and bags[1:]:
+    if values["timeline"] and len(bags) > 1:
         raise click.ClickException("--timeline draws one bag at a time.")
-    groups = settings.GateSettings, settings.DoorSettings, settings.KeepoutSettings
-    chosen: list[Any] = [group.pick(values) for group in groups]
-    options = replay.ReplayOptions(topic_options_of(values), *chosen)
+    options = replay.ReplayOptions(
+        topic_options_of(values),
+        settings.GateSettings.pick(values),
+        settings.DoorSettings.pick(values),
+        settings.KeepoutSettings.pick(values),
+        values["span_times"],
+    )
     with progress_bar() as progress:
-        if bags[1:]:
+        if len(bags) > 1:
             jobs = values["jobs"] or -1
             results = replay.replay_many(
                 bags, model, options, truths=truth, jobs=jobs, progress=progress

@@ -7,6 +7,9 @@ import pytest
 
 import bus_video
 from image_messages import image_message
+from tc_perception.labels import clean_label
+from tc_perception.offline.ingest.spans import Span
+from tc_perception.offline.replay.scoring import score
 from world import (
     FACING_LAB,
     drive,
@@ -206,3 +209,42 @@ def test_a_half_circle_lidar_can_stand_in_for_the_ring(tmp_path):
     run("import", bag, "--spans", tmp_path / "s.csv", "--data", data)
     run("train", "--data", data, "--out", tmp_path / "m.tcm")
     assert timed(run("replay", bag, "--model", tmp_path / "m.tcm")) == EXPECTED
+
+
+def test_a_limit_fails_where_nothing_shows_that_it_is_met(tmp_path, sonar_model):
+    events = [*drive(("closed", 2)), ("/sonar", 1005, scan(np.ones(24)))]
+    bag, truth = write_bag(tmp_path / "bag", events), tmp_path / "truth.csv"
+    replay = "replay", bag, "--model", sonar_model, "--truth", truth
+    truth.write_text("start,end,label\n0,1,shut\n1,2,open\n")
+    assert "never came in 1 of 2" in refusal(*replay, "--max-delay", 1)
+    assert "limit of nan" in refusal(*replay, "--max-delay", "nan", "--max-misses", 1)
+    assert run(*replay, "--max-delay", 1, "--max-misses", 1)["score"]["max_delay"] == 0.201
+    truth.write_text("start,end,label\n1,2,open\n")
+    assert "never came" in refusal(*replay, "--max-delay", 1, "--max-misses", 1)
+    truth.write_text("start,end,label\n1,2,no_door\n")
+    assert "only no_door spans" in refusal(*replay, "--max-misses", 0)
+    assert run(*replay, "--max-misses", 0, "--max-false-alerts", 0)["score"]["spans"] == 0
+    truth.write_text("start,end,label\n3,5,no_door\n")
+    assert "no reading falls" in refusal(*replay, "--max-false-alerts", 0)
+
+
+def test_the_truth_is_judged_at_its_own_door(tmp_path, sonar_model):
+    doors, truth = tmp_path / "doors.yaml", tmp_path / "truth.csv"
+    doors.write_text(
+        "doors: {Main Lab: {jambs: [[5, 2], [5, 3]]}, office: {jambs: [[1, 2], [1, 3]]}}"
+    )
+    known = [("/map", 1000, floor()), ("/amcl_pose", 1000, pose(*FACING_LAB))]
+    bag = write_bag(tmp_path / "bag", [*known, *drive(("closed", 2))])
+    replay = "replay", bag, "--model", sonar_model, "--truth", truth, "--doors", doors
+    truth.write_text("start,end,label,door\n0,1,closed,main-lab\n1,2,closed,Office\n")
+    score = run(*replay)["score"]
+    assert (score["false_alerts"], [miss["door"] for miss in score["misses"]]) == ([], ["office"])
+    truth.write_text("start,end,label,door\n0,1,closed,kitchen\n")
+    assert "no door 'kitchen'" in refusal(*replay)
+
+
+def test_the_truth_may_name_a_models_own_spellings():
+    alerts = [{"time": 1.0, "state": "shut", "door": ""}]
+    spans = [Span(0, 2, clean_label("shut")), Span(2, 3, "ajar"), Span(3, 4, clean_label("nodoor"))]
+    result = score(alerts, alerts, spans, ["nodoor", "opened", "shut"])
+    assert (result["spans"], result["false_alerts"], result["misses"]) == (2, [], [])

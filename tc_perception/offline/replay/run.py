@@ -1,6 +1,6 @@
 """Runs bags through the pipeline that the live node runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from tc_perception.errors import BagError, StorageError, TCError
 from tc_perception.labels import UNKNOWN
 from tc_perception.offline.bags import Bag
-from tc_perception.offline.ingest.spans import read_spans
+from tc_perception.offline.ingest.spans import Span, read_spans, span_at
 from tc_perception.offline.inspection import topics
 from tc_perception.offline.replay.playback import Playback
 from tc_perception.offline.replay.scoring import score
@@ -26,6 +26,7 @@ class ReplayOptions:
     gate: GateSettings = field(default_factory=GateSettings)
     doors: DoorSettings = field(default_factory=DoorSettings)
     keepout: KeepoutSettings = field(default_factory=KeepoutSettings)
+    span_times: str | None = None
 
 
 def replay(
@@ -45,17 +46,19 @@ def replay(
 
         picture_kind(Path(timeline))
     with Bag(path) as bag:
-        spans = read_spans(truth, bag.start, bag.end) if truth else []
+        spans = []
+        if truth:
+            spans = read_spans(truth, bag.start, bag.end, options.span_times, options.doors)
         camera = topics.choose_camera(bag, options.topic_options.image_topic)
         sensors, sonar = topics.sensor_settings(bag, options.topic_options, model.layout.beams)
         pipeline = Detector(model, sensors, options.gate, options.doors, options.keepout)
         playback = Playback(bag, pipeline, options.topic_options, camera, sonar)
-        log = _Log(pipeline, keep_readings=bool(timeline))
+        log = _Log(pipeline, spans, keep_readings=bool(timeline))
         for time, reading in playback.run(progress):
             log.add(time, reading)
         if not log.readings:
             raise BagError(f"{path} gave no reading. {playback.why_nothing()}")
-        result = {
+        result: dict[str, Any] = {
             "bag": str(path),
             "start": bag.start,
             "duration": round(bag.end - bag.start, 6),
@@ -75,6 +78,7 @@ def replay(
         }
     if truth:
         result["score"] = score(log.alerts, log.states, spans, model.labels)
+        result["score"]["judged_readings"] = log.judged
     if timeline:
         draw_timeline(Path(timeline), result, log.trace, spans)
     return result
@@ -93,14 +97,15 @@ def replay_many(
     from joblib import Parallel, delayed
 
     load_model(model)
-    pairs = zip(bags, truths or [None] * len(bags), strict=True)
-    calls = [delayed(_replay_or_explain)(bag, model, options, truth) for bag, truth in pairs]
-    results: list[dict[str, Any]] = []
-    progress("Replaying bags", 0, len(calls))
-    for result in Parallel(n_jobs=jobs, return_as="generator")(calls):
-        results.append(result)
-        progress("Replaying bags", len(results), len(calls))
-    return results
+    pairs = list(zip(bags, truths or [None] * len(bags), strict=True))
+
+    def calls() -> Iterator[Any]:
+        # joblib takes more calls as earlier ones end. Before 1.3 it has no other sign of progress.
+        for started, (bag, truth) in enumerate(pairs):
+            progress("Replaying bags", started, len(pairs))
+            yield delayed(_result_or_error)(bag, model, options, truth)
+
+    return Parallel(n_jobs=jobs, pre_dispatch="n_jobs", batch_size=1)(calls())
 
 
 def combine(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -116,7 +121,7 @@ def combine(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def _replay_or_explain(
+def _result_or_error(
     bag: str | Path, model: str | Path, options: ReplayOptions | None, truth: str | Path | None
 ) -> dict[str, Any]:
     try:
@@ -128,9 +133,9 @@ def _replay_or_explain(
 class _Log:
     """What changed, and when. It grows with the changes, not with the bag."""
 
-    def __init__(self, pipeline: Detector, keep_readings: bool) -> None:
-        self._pipeline, self._keep_readings = pipeline, keep_readings
-        self.readings = self.doubtful = 0
+    def __init__(self, pipeline: Detector, spans: Sequence[Span], keep_readings: bool) -> None:
+        self._pipeline, self._spans, self._keep_readings = pipeline, spans, keep_readings
+        self.readings = self.judged = self.doubtful = 0
         self.alerts: list[dict[str, Any]] = []
         self.states: list[dict[str, Any]] = []
         self.blocks: list[dict[str, Any]] = []
@@ -146,7 +151,8 @@ class _Log:
             self._add_reading(round(time, 6), reading)
         if pipeline.state != self._state or (reading and reading.alert):
             self._state = pipeline.state
-            self.states.append({"time": round(time, 6), "state": self._state})
+            door = self.alerts[-1]["door"] if self.alerts and self._state != UNKNOWN else ""
+            self.states.append({"time": round(time, 6), "state": self._state, "door": door})
         if pipeline.keepout.version != self._version:
             self._version = pipeline.keepout.version
             if pipeline.keepout.blocked != self._blocked:
@@ -155,6 +161,7 @@ class _Log:
 
     def _add_reading(self, time: float, reading: Reading) -> None:
         self.readings += 1
+        self.judged += span_at(self._spans, time) is not None
         self.doubtful += reading.doubtful
         if self._keep_readings:
             self.trace.append((time, reading.label, reading.guess, reading.confidence))
