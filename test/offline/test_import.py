@@ -258,7 +258,7 @@ def test_the_label_is_the_folder_in_brackets(tree):
 
 
 def test_a_downloaded_data_set_imports_and_other_formats_are_named(tmp_path):
-    names = ["train/opened/1.jpg", "valid/Door Open/1.jpg", "train/close/1.jpg", "test/1.jpg"]
+    names = ["train/opened/1.webp", "valid/Door Open/1.bmp", "train/close/1.TIFF", "test/1.jpg"]
     for seed, name in enumerate(names):
         save(tmp_path / "p/set" / name, "open", seed)
     (tmp_path / "p/set/train/close/2.HEIC").write_text("x")

@@ -140,10 +140,11 @@ def test_a_bag_with_poses_names_the_door_and_blocks_it(tmp_path, sonar_model, do
     known = [
         ("/map", 1000, floor()),
         ("/amcl_pose", 1000, pose(*FACING_LAB)),
-        ("/odom", 1000, odometry),
+        *(("/odom", 1000 + step / 10, odometry) for step in range(30)),
     ]
     options = "--model", sonar_model, "--doors", doors_file
-    result = run("replay", write_bag(tmp_path / "a", [*known, *drive(*LEGS)]), *options)
+    events = sorted([*known, *drive(*LEGS)], key=lambda event: event[1])
+    result = run("replay", write_bag(tmp_path / "a", events), *options)
     assert {alert["door"] for alert in result["alerts"]} == {"lab"}
     assert [change["blocked"] for change in result["blocks"]] == [["lab"], [], ["lab"]]
     assert "needs poses" in refusal("replay", write_bag(tmp_path / "b", drive(*LEGS)), *options)
