@@ -24,14 +24,16 @@ from tc_perception.cli.output import emit, needing_ros, say, say_all
 @topic_flags
 @json_option
 def doctor(bag: Path | None, seconds: float, **values: Any) -> None:
-    """Print the config that fits the live graph, or a bag."""
+    """Print the config that fits the live graph, or a bag.
+
+    Exits with status 1 if the nodes cannot work with these sensors.
+    """
     from tc_perception.offline.bags import Bag
     from tc_perception.offline.inspection.doctor import examine
 
     if bag:
         with Bag(bag) as recording:
             result = examine(recording, topic_options_of(values))
-            result["problems"] += recording.notes
     else:
         with needing_ros("Looking at a live graph"):
             from tc_perception.nodes.client import GraphSample, connected
@@ -40,14 +42,21 @@ def doctor(bag: Path | None, seconds: float, **values: Any) -> None:
             sample = GraphSample(node, seconds)
         result = examine(sample, topic_options_of(values), sample.best_effort)
     emit(result, examined)
+    if result["errors"]:
+        raise click.ClickException(f"The nodes cannot work yet. {result['errors'][0]}")
 
 
 def examined(result: Mapping[str, Any]) -> None:
     """As a parameter file, so that it can be saved as it is."""
-    for line in result["found"]:
+    problems = [
+        f"{'Problem' if text in result['errors'] else 'Note'}: {text}"
+        for text in result["problems"]
+    ]
+    for line in result["found"] + result["passed_over"]:
         say(f"# {line}")
-    say_all("# ", [line for text in result["problems"] for line in f"Problem: {text}".splitlines()])
-    say(f"# Save this as robot.yaml, then:\n#   {result['command']}")
+    say_all("# ", [line for text in problems for line in text.splitlines()])
+    say(f"# Save this as robot.yaml. To teach:\n#   {result['collector_command']}")
+    say(f"# To run:\n#   {result['command']}")
     say(result["config"], nl=False)
 
 

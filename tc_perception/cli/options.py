@@ -23,7 +23,7 @@ data_option = click.option(
 )
 
 
-def _all(options: list[Decorator]) -> Decorator:
+def _combine(options: list[Decorator]) -> Decorator:
     def decorate(command: Any) -> Any:
         for option in reversed(options):
             command = option(command)
@@ -48,30 +48,30 @@ def setting_options(group: type[Settings], *names: str) -> Decorator:
             form = {"metavar": "A,B,...", "callback": _split}
         text = spec.metadata["description"] + (f" [{hint}]" if hint else "")
         options.append(click.option(f"--{spec.name.replace('_', '-')}", help=text, **form))
-    return _all(options)
+    return _combine(options)
 
 
 def _split(context: click.Context, option: click.Parameter, text: str | None) -> Any:
     return tuple(name.strip() for name in text.split(",")) if text else None
 
 
-topic_flags = _all(
+topic_flags = _combine(
     [
         click.option("--image-topic", metavar="TOPIC", help="The camera, if there are several."),
         click.option(
             "--sonar-topic",
             metavar="TOPIC",
             multiple=True,
-            help="The sonar. For one Range topic a sensor, give a pattern such as '/sonar_*', or "
+            help="The sonar. For one topic a sensor, give a pattern such as '/sonar_*', or "
             "repeat the option counter-clockwise from the front.",
         ),
         click.option("--pose-topic", metavar="TOPIC", help="The pose in the map frame."),
-        click.option("--odometry-topic", metavar="TOPIC", help="Odometry, to notice a stale pose."),
+        click.option("--odometry-topic", metavar="TOPIC", help="Odometry, to update the pose."),
         click.option("--map-topic", metavar="TOPIC", help="The occupancy grid."),
         setting_options(SensorSettings, "sonar_frames", "sonar_unit"),
     ]
 )
-vector_options = _all(
+vector_options = _combine(
     [
         click.option("--encoder", help="grid, edges or onnx:FILE. [default: as collected]"),
         click.option(

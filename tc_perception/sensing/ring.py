@@ -1,4 +1,7 @@
-"""The timing of a sonar ring: who has reported, who is dead, and when a sweep is whole."""
+"""The timing of a sonar ring: which sensors have reported or are dead, and when a sweep is whole.
+
+All times are times of arrival. A stamp is used only to recognise a message that is sent again.
+"""
 
 from collections import deque
 from statistics import median_low
@@ -9,43 +12,48 @@ import numpy as np
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
 from tc_perception.layout import MAX_DEAD_SHARE
-from tc_perception.sensing.camera import stamp_of
+from tc_perception.sensing.camera import SILENT_AFTER, stamp_of
 from tc_perception.sensing.sonar import source_for
 from tc_perception.settings import SensorSettings
 
 SLOWEST_SWEEP = 2.0
 DEAD_AFTER_SWEEPS = 2.5
 DEAD_AFTER_SECONDS = 0.5
-SILENT_AFTER = 1.5
 
 
-class _Sender:
-    __slots__ = ("heard", "intervals", "message", "stamp")
+class _Publisher:
+    """The latest message of one sensor, or of the whole ring where one message holds it."""
+
+    __slots__ = ("arrival", "intervals", "message", "stamp")
 
     def __init__(self) -> None:
         self.message: Any = None
-        self.heard: float | None = None
+        self.arrival: float | None = None
         self.stamp = 0.0
         self.intervals: deque[float] = deque(maxlen=5)
 
-    def period(self, otherwise: float) -> float:
-        return min(median_low(self.intervals), SLOWEST_SWEEP) if self.intervals else otherwise
+    def period(self) -> float:
+        return min(median_low(self.intervals), SLOWEST_SWEEP) if self.intervals else 0.0
 
 
 class Ring:
-    """Keeps each sender's latest message. Nothing is converted until a sweep is taken."""
+    """Keeps each publisher's latest message. Nothing is converted until a sweep is taken.
+
+    `heard` is when the last usable message arrived, `period` the seconds that a sweep takes, and
+    `reach` the sensors' maximum range in metres, or 0 where it is not known.
+    """
 
     def __init__(self, settings: SensorSettings) -> None:
         self._source = source_for(settings)
-        self._stamped = settings.sonar_type != "array"
+        self._has_stamps = settings.sonar_type != "array"
         self.received = 0
         self.rejected = 0
         self.reset()
 
     def reset(self) -> None:
-        self._senders = [_Sender() for _ in range(self._source.senders)]
-        self._awaited = set(range(len(self._senders)))
-        self._first_heard = 0.0
+        self._publishers = [_Publisher() for _ in range(self._source.publishers)]
+        self._awaited = set(range(len(self._publishers)))
+        self._first_arrival = 0.0
         self._error = ("", -np.inf)
         self._dead = np.empty(0, int)
         self.too_many_dead = False
@@ -55,48 +63,35 @@ class Ring:
     def receive(self, message: Any, time: float, topic: str) -> None:
         self.received += 1
         try:
-            index = self._source.sender(message, topic)
+            index = self._source.identify(message, topic)
+            if index is not None:
+                self._keep(index, message, time)
         except SensorError as error:
-            return self._reject(str(error), time)
-        if index is None:
-            return None
-        sender = self._senders[index]
-        stamp = stamp_of(message) if self._stamped else 0.0
-        if stamp and stamp == sender.stamp:
-            return self._reject("The sonar repeats its stamp. Restart its driver.", time)
-        if sender.heard is not None:
-            sender.intervals.append(time - sender.heard)
-        if self.heard is None:
-            self._first_heard = time
-        sender.message, sender.heard, sender.stamp, self.heard = message, time, stamp, time
-        self._awaited.discard(index)
-        return None
+            self.rejected += 1
+            self._error = str(error), time
 
     @property
     def complete(self) -> bool:
-        """Whether every sender has reported since the last sweep was taken."""
+        """Whether every publisher has reported since the last sweep was taken."""
         return not self._awaited
 
     def has_sweep(self, time: float) -> bool:
-        """Whether every live sender has reported since the last sweep was taken."""
-        if len(self._awaited) == len(self._senders) or self.heard is None:
+        """Whether every live publisher has reported since the last sweep was taken."""
+        if len(self._awaited) == len(self._publishers) or self.heard is None:
             return False
         if time - self.heard > max(DEAD_AFTER_SECONDS, self.period or SLOWEST_SWEEP / 2):
             return False
-        return not any(self._is_live(self._senders[index], time) for index in self._awaited)
+        return not any(self._is_live(self._publishers[index], time) for index in self._awaited)
 
     def take_sweep(self, time: float) -> np.ndarray:
-        """The ring in metres, with NaN for the dead."""
-        live = [sender for sender in self._senders if self._is_live(sender, time)]
-        self.period = max((sender.period(0.0) for sender in live), default=0.0)
-        newest = max(self._senders, key=lambda s: -np.inf if s.heard is None else s.heard)
-        latest = [s.message if s is newest or s in live else None for s in self._senders]
-        ranges = self._source.ranges(latest)
-        self.reach = max(self._source.reach(m) for m in latest if m is not None)
-        covered = self._source.covered(newest.message)
-        self._dead = np.flatnonzero(np.isnan(ranges) & covered)
-        self.too_many_dead = self._dead.size > MAX_DEAD_SHARE * int(covered.sum())
-        self._awaited = set(range(len(self._senders)))
+        """The ring in metres, with NaN for dead sensors."""
+        live = [p for p in self._publishers if p.arrival == self.heard or self._is_live(p, time)]
+        self.period = max(publisher.period() for publisher in live)
+        latest = [p.message if p in live else None for p in self._publishers]
+        ranges, self.reach, expected = self._source.sweep(latest)
+        self._dead = np.flatnonzero(np.isnan(ranges) & expected)
+        self.too_many_dead = self._dead.size > MAX_DEAD_SHARE * int(expected.sum())
+        self._awaited = set(range(len(self._publishers)))
         return ranges
 
     def fault(self, time: float, started: float) -> Fault | None:
@@ -107,9 +102,6 @@ class Ring:
             return Fault("sonar", "unreadable", error, serious=silent or self.heard is None)
         if silent:
             return Fault("sonar", "silent", f"The sonar is silent: no sweep for {silence:.0f} s.")
-        return self._dead_beams()
-
-    def _dead_beams(self) -> Fault | None:
         if not self._dead.size:
             return None
         text = f"Sonar beams {', '.join(map(str, self._dead))} are dead or faulty"
@@ -117,13 +109,25 @@ class Ring:
             return Fault("sonar", "many dead", f"{text}: too many. Check the ring's wiring.")
         return Fault("sonar", "dead", f"{text}, and are left out.", serious=False)
 
-    def _reject(self, why: str, time: float) -> None:
-        self.rejected += 1
-        self._error = why, time
+    def _keep(self, index: int, message: Any, time: float) -> None:
+        publisher = self._publishers[index]
+        stamp = stamp_of(message) if self._has_stamps else 0.0
+        if stamp and stamp == publisher.stamp:
+            old, new = map(self._source.values, (publisher.message, message))
+            if np.array_equal(old, new, equal_nan=True):
+                raise SensorError("The sonar repeats its stamp and its ranges. Restart its driver.")
+            self._has_stamps = False  # They are constant or coarse, so they identify no message.
+        if publisher.arrival is not None:
+            publisher.intervals.append(time - publisher.arrival)
+        if self.heard is None:
+            self._first_arrival = time
+        publisher.message, publisher.stamp = message, stamp
+        publisher.arrival = self.heard = time
+        self._awaited.discard(index)
 
-    def _is_live(self, sender: _Sender, time: float) -> bool:
-        age = time - (self._first_heard if sender.heard is None else sender.heard)
+    def _is_live(self, publisher: _Publisher, time: float) -> bool:
+        age = time - (self._first_arrival if publisher.arrival is None else publisher.arrival)
         if age <= DEAD_AFTER_SECONDS:
             return True
-        fellows = max(other.period(0.0) for other in self._senders) if not sender.intervals else 0
-        return age <= DEAD_AFTER_SWEEPS * sender.period(fellows or SLOWEST_SWEEP)
+        period = publisher.period() or max(other.period() for other in self._publishers)
+        return age <= DEAD_AFTER_SWEEPS * (period or SLOWEST_SWEEP)

@@ -1,33 +1,36 @@
-"""Which topics of a bag or a live graph are the camera, the sonar, the pose and the map."""
+"""Which topics of a bag or a live graph are the camera, the sonar, the pose and the map.
 
+Each `_problem` function says why a topic is not chosen, or gives "" for a suitable one.
+"""
+
+import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from itertools import islice
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES, frame_of
 from tc_perception.errors import BagError, SensorError
-from tc_perception.layout import MAX_BEAMS
 from tc_perception.offline.bags import Topic
+from tc_perception.offline.inspection.recording import Recording, matching, sample
+from tc_perception.offline.inspection.sonar_topics import (
+    Sonar,
+    choose_sonar,
+    is_likely_sonar,
+    sonar_problem,
+)
 from tc_perception.sensing.camera import IMAGE_TYPES
 from tc_perception.sensing.encoders import get_encoder
-from tc_perception.sensing.sonar import ARRAY, MESSAGE_TYPES, RANGE, SCAN, natural_order
+from tc_perception.sensing.images import VIDEO_TYPES
+from tc_perception.sensing.sonar import natural_order
 from tc_perception.settings import SensorSettings
 
+CAMERA_TYPES = (*IMAGE_TYPES, *VIDEO_TYPES)
 FRAMES_TO_TRY = 30
-
-
-class Recording(Protocol):
-    """A bag, or a few seconds of a live graph."""
-
-    topics: list[Topic]
-    start: float
-    end: float
-
-    def messages(self, names: list[str]) -> Iterator[tuple[str, float, Any]]: ...
+ODOMETRY_TO_TRY = 300
+SENSOR_FRAME = re.compile("camera|optical|imu|laser|lidar|gps|gnss", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,28 +45,12 @@ class TopicOptions:
     sensors: Mapping[str, Any] = field(default_factory=dict)
 
 
-class Sonar(NamedTuple):
-    """One way to read a ring. `beams` is 0 for a scan, which can be reduced to any number."""
-
-    kind: str
-    topics: tuple[str, ...]
-    beams: int = 0
-    frames: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return self.topics[0] + (f" to {self.topics[-1]}" if self.topics[1:] else "")
-
-    def settings(self) -> dict[str, Any]:
-        listed = self.topics if self.topics[1:] else ()
-        return {"sonar_type": self.kind, "sonar_topics": listed, "sonar_frames": self.frames}
-
-
 def choose_camera(recording: Recording, wanted: str | None) -> str:
     """The only camera. Depth does not count, nor does the compressed twin of a raw topic."""
-    names = _named(recording, IMAGE_TYPES, wanted, "camera")
-    problems = {name: _unreadable(recording, name) for name in names}
-    usable = [name for name in names if not problems[name]]
-    if not names:
+    topics = matching(recording, CAMERA_TYPES, wanted, "camera", even_if_empty=VIDEO_TYPES)
+    problems = {topic.name: camera_problem(recording, topic) for topic in topics}
+    usable = [name for name, problem in problems.items() if not problem]
+    if not topics:
         listed = ", ".join(f"{t.name} ({t.type})" for t in recording.topics[:12] if t.count)
         raise BagError(
             "There is no camera: no topic has sensor_msgs Image or CompressedImage messages. "
@@ -75,112 +62,130 @@ def choose_camera(recording: Recording, wanted: str | None) -> str:
     return _only(cameras, "cameras", "--image-topic")
 
 
-def choose_sonar(recording: Recording, wanted: Sequence[str], beams: int) -> Sonar | None:
-    """The one ring that has `beams`, or failing that the one ring. None if there is none."""
-    rings = sonar_choices(recording, wanted, beams)
-    rings = [ring for ring in rings if ring.beams in (0, beams)] or rings
-    rings = [ring for ring in rings if ring.beams or "sonar" in str(ring).lower()] or rings
-    if len(rings) > 1:
-        options = (" ".join(f"--sonar-topic {shlex.quote(t)}" for t in r.topics) for r in rings)
-        raise BagError("There are several sonars. Choose one:\n  " + "\n  ".join(options))
-    return rings[0] if rings else None
+def camera_problem(recording: Recording, topic: Topic) -> str:
+    if topic.type in VIDEO_TYPES:
+        return VIDEO_TYPES[topic.type]
+    if topic.name.endswith("door/debug_image"):
+        return "It is door_classifier's own output."
+    try:
+        first_frame(recording, topic.name)
+    except SensorError as error:
+        return str(error)
+    return ""
 
 
-def sonar_choices(recording: Recording, wanted: Sequence[str], beams: int) -> list[Sonar]:
-    types = tuple(MESSAGE_TYPES.values())
-    if len(wanted) > 1:  # In the user's order. A sensor that never spoke may be missing.
-        known = {topic.name.lstrip("/"): topic for topic in recording.topics if topic.type == RANGE}
-        if not any(name.lstrip("/") in known for name in wanted):
-            raise BagError(f"None of {', '.join(wanted)} is a sensor_msgs/Range topic.")
-        listed = (known[n.lstrip("/")].name if n.lstrip("/") in known else n for n in wanted)
-        return [Sonar("range", tuple(listed), len(wanted))]
-    names = _named(recording, types, wanted[0] if wanted else None, "sonar", empty_too=RANGE)
-    kinds = {topic.name: topic.type for topic in recording.topics}
-    rings = [Sonar("scan", (name,)) for name in names if kinds[name] == SCAN]
-    for name in (name for name in names if kinds[name] == ARRAY):
-        for message in _sample(recording, name, 1):
-            count = len(message.data) - message.layout.data_offset
-            if wanted or count == beams or "sonar" in name.lower():
-                rings.append(Sonar("array", (name,), count))
-    ranges = sorted((name for name in names if kinds[name] == RANGE), key=natural_order)
-    return rings + _range_rings(recording, ranges, beams)
+def first_frame(recording: Recording, name: str) -> Any:
+    """The topic's first readable frame, or a SensorError that says why there is none."""
+    problem = SensorError("It has no readable messages.")
+    for message in sample(recording, name, FRAMES_TO_TRY):
+        try:
+            get_encoder("grid").from_message(message)
+        except SensorError as error:
+            problem = error
+        else:
+            return message
+    raise problem
 
 
 def sensor_settings(
     recording: Recording, topic_options: TopicOptions, beams: int
 ) -> tuple[SensorSettings, Sonar | None]:
-    """The settings that read the recording's ring of `beams`. With 0 beams, no sonar is read."""
-    sonar = choose_sonar(recording, topic_options.sonar_topic, beams) if beams else None
+    """The settings that read the recording's ring of `beams`. With 0 beams, no sonar is read.
+
+    If a ring is wanted and none is found, the recording's notes say what was passed over.
+    """
+    given, wanted = topic_options.sensors, topic_options.sonar_topic
+    sonar = choose_sonar(recording, wanted, beams, given.get("sonar_frames")) if beams else None
     if sonar is None:
-        off = {"sonar_type": "none", "sonar_frames": ()}
-        return SensorSettings.pick({**topic_options.sensors, **off}), None
-    if topic_options.sensors.get("sonar_frames"):
-        frames = tuple(topic_options.sensors["sonar_frames"])
-        sonar = sonar._replace(frames=frames, beams=len(frames))
+        likely = filter(is_likely_sonar, recording.topics if beams else [])
+        recording.notes += passed_over({t.name: sonar_problem(recording, t, beams) for t in likely})
+        return SensorSettings.pick({**given, "sonar_type": "none", "sonar_frames": ()}), None
     if sonar.beams not in (0, beams):
         raise BagError(
             f"The sonar on {sonar} has {sonar.beams} sensors, and {beams} are expected. To teach "
             f"with it, import with --beams {sonar.beams}; to do without, with --camera-only."
         )
-    if sonar.kind == "array" and not topic_options.sensors.get("sonar_unit"):
+    if sonar.kind == "array" and not given.get("sonar_unit"):
         raise BagError(f"{sonar} does not say its unit. Give --sonar-unit m, cm or mm.")
-    return SensorSettings.pick({**topic_options.sensors, **sonar.settings(), "beams": beams}), sonar
+    return SensorSettings.pick({**given, **sonar.settings(), "beams": beams}), sonar
 
 
 def choose_map(recording: Recording, wanted: str | None) -> str | None:
-    names = _named(recording, (MAP_TYPE,), wanted, "map")
-    maps = [n for n in names if wanted or not ("costmap" in n or "mask" in n)]
+    topics = matching(recording, (MAP_TYPE,), wanted, "map")
+    maps = [topic.name for topic in topics if wanted or not map_problem(topic.name)]
     return _only(maps, "maps", "--map-topic") if maps else None
 
 
-def choose_pose(recording: Recording, wanted: str | None, frame: str) -> str | None:
-    """The pose in the map's frame. `initialpose` is a person's hint to the localiser, not one."""
-    names = _named(recording, POSE_TYPES, wanted, "pose")
-    if not wanted:
-        names = [n for n in names if _frame(recording, n) == frame and "initialpose" not in n]
-    return _only(names, "poses", "--pose-topic") if names else None
-
-
-def choose_odometry(recording: Recording, wanted: str | None, pose: str | None) -> str | None:
-    names = [n for n in _named(recording, POSE_TYPES[1:], wanted, "odometry") if n != pose]
-    return min(names, key=len, default=None)
+def map_problem(name: str) -> str:
+    return "It is a costmap or a mask." if "costmap" in name or "mask" in name else ""
 
 
 def map_frame(recording: Recording, topic: str | None) -> str:
     return (topic and _frame(recording, topic)) or "map"
 
 
-def _range_rings(recording: Recording, names: list[str], beams: int) -> list[Sonar]:
-    """Topics named alike but for a number are a ring. A lone one may carry a ring of frame ids."""
-    families: dict[str, list[str]] = {}
-    for name in names:
-        families.setdefault("".join(c for c in name if not c.isdigit()), []).append(name)
-    rings = []
-    for family in families.values():
-        if len(family) > 1:
-            rings.append(Sonar("range", tuple(family), len(family)))
-        elif frames := {m.header.frame_id for m in _sample(recording, family[0], 4 * MAX_BEAMS)}:
-            ordered = tuple(sorted(frames, key=natural_order))
-            rings.append(Sonar("range", tuple(family), len(frames), ordered))
-    if len(rings) > 1 and not any(ring.beams == beams for ring in rings):
-        return [Sonar("range", tuple(names), len(names))]
-    return rings
+def choose_pose(recording: Recording, wanted: str | None, frame: str) -> str | None:
+    """The pose in the map's frame. Poses that are all unsuitable are refused, each by name."""
+    topics = matching(recording, POSE_TYPES, wanted, "pose")
+    problems = {topic.name: pose_problem(recording, topic.name, frame) for topic in topics}
+    poses = [name for name, problem in problems.items() if not problem]
+    if topics and not poses:
+        raise BagError(
+            f"A door map needs poses in the frame {frame!r}. {' '.join(passed_over(problems))} "
+            "Record amcl_pose, or leave out --doors."
+        )
+    return _only(poses, "poses", "--pose-topic") if poses else None
 
 
-def _named(
-    recording: Recording, types: Sequence[str], wanted: str | None, what: str, empty_too: str = ""
-) -> list[str]:
-    """The topics of these types that have messages, and that match `wanted` if it is given."""
-    found = [
-        t.name for t in recording.topics if t.type in types and (t.count or t.type == empty_too)
+def pose_problem(recording: Recording, name: str, frame: str) -> str:
+    if "initialpose" in name:
+        return "It is a person's hint to the localiser."
+    own = _frame(recording, name)
+    return "" if own == frame else f"It is in the frame {own!r}, not {frame!r}."
+
+
+def choose_odometry(recording: Recording, wanted: str | None, pose: str | None) -> str | None:
+    """Odometry that can carry the pose forward. If none can, the recording's notes say why."""
+    names = [
+        t.name for t in matching(recording, POSE_TYPES[1:], wanted, "odometry") if t.name != pose
     ]
-    if wanted is None:
-        return found
-    matching = [name for name in found if fnmatchcase(name.lstrip("/"), wanted.lstrip("/"))]
-    if not matching:
-        choices = f"Choose from {', '.join(found)}." if found else f"There is no {what} topic."
-        raise BagError(f"{wanted} is not a {what} topic with messages. {choices}")
-    return matching
+    frame = map_frame(recording, pose)
+    problems = {name: odometry_problem(recording, name, frame) for name in names}
+    names = [name for name in names if wanted or not problems[name]]
+    if not names:
+        recording.notes += passed_over(problems)
+        return None
+    frames = {name: _frame(recording, name) for name in names}
+    namespace = (pose or "").rpartition("/")[0] + "/"
+    names = [name for name in names if name.startswith(namespace)] or names
+    names = [name for name in names if "odom" in frames[name]] or names
+    if len({frames[name] for name in names}) == 1:  # Estimates of one motion, so any will do.
+        return min(names, key=len)
+    return _only(names, "odometry topics", "--odometry-topic")
+
+
+def odometry_problem(recording: Recording, name: str, frame: str) -> str:
+    messages = list(sample(recording, name, ODOMETRY_TO_TRY))
+    if not messages:
+        return "It has no readable messages."
+    first = messages[0]
+    if frame_of(first) == frame:
+        return f"It is in the frame {frame!r}, so it jumps with the localiser and is no odometry."
+    if SENSOR_FRAME.search(first.child_frame_id) or re.search("gps|gnss", name):
+        return "It follows a sensor, not the robot's base."
+    speeds = [abs(m.twist.twist.linear.x) + abs(m.twist.twist.angular.z) for m in messages]
+    moves = any(speed > 0.1 for speed in speeds[:-1])
+    if moves and all(message.pose.pose == first.pose.pose for message in messages):
+        return "It has velocities, but its pose never changes."
+    return ""
+
+
+def passed_over(reasons: Mapping[str, str]) -> list[str]:
+    """One line for each reason, with the topics that it applies to."""
+    names = defaultdict(list)
+    for name in sorted(reasons, key=natural_order):
+        names[reasons[name]].append(name)
+    return [f"Passed over {', '.join(group)}. {reason}" for reason, group in names.items()]
 
 
 def _only(names: list[str], what: str, option: str) -> str:
@@ -190,21 +195,5 @@ def _only(names: list[str], what: str, option: str) -> str:
     return names[0]
 
 
-def _sample(recording: Recording, name: str, count: int) -> Iterator[Any]:
-    return (message for _, _, message in islice(recording.messages([name]), count))
-
-
 def _frame(recording: Recording, name: str) -> str:
-    return next(map(frame_of, _sample(recording, name, 1)), "")
-
-
-def _unreadable(recording: Recording, name: str) -> str:
-    problem = "None of its messages could be read."
-    for message in _sample(recording, name, FRAMES_TO_TRY):
-        try:
-            get_encoder("grid").from_message(message)
-        except SensorError as error:
-            problem = str(error)
-        else:
-            return ""
-    return problem
+    return next(map(frame_of, sample(recording, name, 1)), "")
