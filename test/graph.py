@@ -22,11 +22,11 @@ import world
 from image_messages import image_message
 from tc_perception.nodes.subscriptions import LATCHED, message_class
 
-PATIENCE = 30
+TIMEOUT = 30
 _numbers = count()
 
 
-def wait_for(condition, what="", seconds=PATIENCE):
+def wait_for(condition, what="", seconds=TIMEOUT):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
@@ -86,7 +86,7 @@ class Robot:
         for process in self.processes:
             process.terminate()
         for process in self.processes:
-            process.wait(PATIENCE)
+            process.wait(TIMEOUT)
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
@@ -126,9 +126,9 @@ class Robot:
         return process
 
     def listen(self, kind, topic, qos=200):
-        heard = []
-        self.node.create_subscription(kind, topic, heard.append, qos)
-        return heard
+        received = []
+        self.node.create_subscription(kind, topic, received.append, qos)
+        return received
 
     def publisher(self, topic, kind):
         if topic not in self._publishers:

@@ -18,7 +18,7 @@ from tc_perception.labels import UNKNOWN, clean_label
 from tc_perception.nodes.client import CollectorClient
 
 HELP = "1-9 snapshot   space again   r record   u undo   t train   n new label   d door   q quit"
-SERVICES = {" ": "capture", "u": "undo", "t": "recluster"}
+SERVICES = {" ": "capture", "u": "undo"}
 PROMPTS = {"n": "label", "d": "door"}
 
 
@@ -92,6 +92,9 @@ class Keyboard:
             self._prompt, self._typed = PROMPTS[key], ""
         elif key in SERVICES:
             return client.call(SERVICES[key])
+        elif key == "t":
+            client.call("recluster")
+            self._answer = Text()  # The Train line follows it to its end.
         elif key == "r":
             return client.call("stop" if client.status["recording"] else "start")
         elif key in "123456789"[: len(self._labels)]:

@@ -20,13 +20,13 @@ from std_srvs.srv import Trigger
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.errors import GraphError
-from tc_perception.nodes.subscriptions import LATCHED, Link, message_class
+from tc_perception.nodes.subscriptions import LATCHED, Endpoint, message_class
 from tc_perception.offline.bags import Topic
 from tc_perception.sensing.camera import IMAGE_TYPES
-from tc_perception.sensing.sonar import MESSAGE_TYPES
+from tc_perception.sensing.sonar import CLOUDS, SONAR_TYPES
 
-PATIENCE = 5.0
-DISCOVERY = 1.0
+TIMEOUT = 5.0
+DISCOVERY_SECONDS = 1.0
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def connected(namespace: str = "") -> Iterator[Node]:
 
 
 def spin(node: Node, seconds: float, until: Callable[[], Any] = lambda: False) -> bool:
-    """Handle messages for `seconds`, or `until` it is true. Whether it is."""
+    """Handle messages for `seconds`, or until the condition holds. Gives whether it does."""
     deadline = time.monotonic() + seconds
     while not until() and (left := deadline - time.monotonic()) > 0:
         rclpy.spin_once(node, timeout_sec=min(left, 0.05))
@@ -57,9 +57,9 @@ class CollectorClient:
     def __init__(self, node: Node) -> None:
         self._node = node
         self.status: dict[str, Any] = {}
-        self._heard = 0.0
+        self._status_time = 0.0
         subscription = node.create_subscription(String, "snapshot/status", self._on_status, LATCHED)
-        if not spin(node, PATIENCE, lambda: self.status):
+        if not spin(node, TIMEOUT, lambda: self.status):
             raise GraphError(
                 f"No snapshot_collector publishes {subscription.topic_name}. Start one with "
                 "`ros2 launch tc_perception snapshot_collector.launch.py data:=door.db`, and check "
@@ -75,7 +75,7 @@ class CollectorClient:
 
     @property
     def alive(self) -> bool:
-        return time.monotonic() - self._heard < PATIENCE / 2
+        return time.monotonic() - self._status_time < TIMEOUT / 2
 
     def listen(self, seconds: float) -> None:
         spin(self._node, seconds)
@@ -87,6 +87,13 @@ class CollectorClient:
             raise GraphError(response.message)
         if action in ("start", "stop", "undo"):
             self.status["recording"] = action == "start"
+        elif action == "recluster":
+            self.status["recluster"] = {
+                "state": "running",
+                "stage": "Starting",
+                "done": 0,
+                "total": 1,
+            }
         return response.message
 
     def set(self, name: str, value: str) -> None:
@@ -99,14 +106,14 @@ class CollectorClient:
         self.status[name] = value
 
     def _request(self, client: Any, request: Any) -> Any:
-        if spin(self._node, PATIENCE, client.service_is_ready):
+        if spin(self._node, TIMEOUT, client.service_is_ready):
             future = client.call_async(request)
-            if spin(self._node, PATIENCE, future.done):
+            if spin(self._node, TIMEOUT, future.done):
                 return future.result()
         raise GraphError("The collector does not answer.")
 
     def _on_status(self, message: String) -> None:
-        self.status, self._heard = json.loads(message.data), time.monotonic()
+        self.status, self._status_time = json.loads(message.data), time.monotonic()
 
 
 def _has_camera(node: Node) -> bool:
@@ -117,29 +124,29 @@ class GraphSample:
     """A few seconds of every topic that could be an input, to be read like a bag."""
 
     def __init__(self, node: Node, seconds: float) -> None:
-        spin(node, PATIENCE, lambda: _has_camera(node))
-        spin(node, DISCOVERY)
+        spin(node, TIMEOUT, lambda: _has_camera(node))
+        spin(node, DISCOVERY_SECONDS)
         self._kept: defaultdict[str, list[tuple[str, float, Any]]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self.best_effort: set[str] = set()
+        self.notes: list[str] = []
         types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
-        wanted = (*IMAGE_TYPES, *MESSAGE_TYPES.values(), *POSE_TYPES, MAP_TYPE)
+        wanted = (*IMAGE_TYPES, *SONAR_TYPES, *POSE_TYPES, MAP_TYPE)
         published = {
             name: found for name in types if (found := node.get_publishers_info_by_topic(name))
         }
         for name, publishers in published.items():
-            link = Link.offered(publishers)
-            if link.type in wanted and not name.endswith("door/debug_image"):
-                keep = 3 if link.type in (*IMAGE_TYPES, MAP_TYPE) else 2000
-                callback = partial(self._keep, name, keep)
+            offer = Endpoint.offered(publishers)
+            if offer.type in wanted and not name.endswith("door/debug_image"):
+                large = offer.type in (*IMAGE_TYPES, *CLOUDS, MAP_TYPE)
+                limit, depth = (10, 1) if large else (2000, 100)
+                callback = partial(self._keep, name, limit)
                 node.create_subscription(
-                    message_class(link.type), name, callback, link.qos(100 if keep > 3 else 1)
+                    message_class(offer.type), name, callback, offer.qos(depth)
                 )
-                if not link.reliable:
+                if not offer.reliable:
                     self.best_effort.add(name)
-        self.start = time.monotonic()
         spin(node, seconds)
-        self.end = time.monotonic()
         self.topics = [Topic(name, types[name], self._counts[name]) for name in sorted(published)]
 
     def messages(self, names: list[str]) -> Iterator[tuple[str, float, Any]]:

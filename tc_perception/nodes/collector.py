@@ -13,10 +13,10 @@ from tc_perception import settings
 from tc_perception.errors import SettingsError, StorageError, TCError
 from tc_perception.fault import Fault
 from tc_perception.nodes.diagnostics import Diagnostics
-from tc_perception.nodes.feed import Feed
+from tc_perception.nodes.inputs import Inputs
 from tc_perception.nodes.job import Job
 from tc_perception.nodes.model_watcher import ModelWatcher
-from tc_perception.nodes.parameters import Parameters
+from tc_perception.nodes.parameters import Parameters, overriding_arguments
 from tc_perception.nodes.subscriptions import LATCHED
 from tc_perception.offline.training.advice import advise
 from tc_perception.pipeline.collection import Collection
@@ -29,8 +29,10 @@ from tc_perception.storage.tasks import load_tasks, target_task
 class SnapshotCollector(Node):
     """Publishes all that a front end needs on snapshot/status, as one JSON object."""
 
+    failure = None  # It has no lifecycle transitions that could fail.
+
     def __init__(self) -> None:
-        super().__init__("snapshot_collector")
+        super().__init__("snapshot_collector", cli_args=overriding_arguments())
         self._settings = given = Parameters(self, settings.COLLECTOR_GROUPS, self._change)
         if not given.values["data"]:
             raise SettingsError("The parameter `data` is required: --ros-args -p data:=door.db")
@@ -43,8 +45,8 @@ class SnapshotCollector(Node):
         self._store = SnapshotStore(given.values["data"], create=True)
         self._collection = Collection(self._store, *groups, given.values["experience"])
         self._recorder = self._collection.recorder
-        self._judge: tuple[Model, Vectoriser] | None = None
-        self._models = ModelWatcher(self._adopt, self.get_logger().info)
+        self._model: tuple[Model, Vectoriser] | None = None
+        self._models = ModelWatcher(self._use_model, self.get_logger().info)
         self._training, self._suggesting = Job("train"), Job("suggest")
         self._announced = self._training.status
         self._counts: dict[str, int] = {}
@@ -55,9 +57,9 @@ class SnapshotCollector(Node):
     def start(self) -> None:
         self._diagnostics = Diagnostics(self)
         self._status = self.create_publisher(String, "snapshot/status", LATCHED)
-        link = self._settings[settings.LinkSettings]
-        self._feed = Feed(self, self._recorder, link, self._collection.keep, self._on_tick)
-        self._recorder.epoch = self._feed.epoch
+        qos = self._settings[settings.LinkSettings]
+        self._inputs = Inputs(self, self._recorder, qos, self._collection.keep, self._on_tick)
+        self._recorder.epoch = self._inputs.epoch
         names = ("capture", "start", "stop", "undo", "blocked")
         actions = {name: getattr(self._collection, name) for name in names}
         for name, action in {**actions, "recluster": self._recluster}.items():
@@ -80,7 +82,7 @@ class SnapshotCollector(Node):
 
     def _serve(self, action: Callable[[float], str], request: Any, response: Any) -> Any:
         try:
-            response.message, response.success = action(self._feed.now()), True
+            response.message, response.success = action(self._inputs.now()), True
         except TCError as error:
             response.message = str(error)
         return response
@@ -93,20 +95,20 @@ class SnapshotCollector(Node):
         self._training.start(self._settings.values)
         return "Re-clustering has started."
 
-    def _adopt(self, model: Model) -> None:
+    def _use_model(self, model: Model) -> None:
         sensors = self._recorder.sensors
         if mismatch := model.sensor_mismatch(
             sensors.settings.beams if sensors.ring else 0, sensors.reach
         ):
             raise StorageError(mismatch)
-        self._judge = model, Vectoriser(model.layout)
+        self._model = model, Vectoriser(model.layout)
 
     def _on_tick(self, check: bool) -> None:
         if not check:
             return
-        self._recorder.epoch = self._feed.epoch
+        self._recorder.epoch = self._inputs.epoch
         self._models.poll()
-        faults = self._feed.faults() + self._collection.faults + self._training_faults()
+        faults = self._inputs.faults() + self._collection.faults + self._training_faults()
         try:
             self._status.publish(String(data=json.dumps(self._describe(faults))))
         except StorageError as error:
@@ -116,8 +118,8 @@ class SnapshotCollector(Node):
             "model": self._models.in_use,
             "recluster": {k: v for k, v in self._training.status.items() if k != "result"},
         }
-        now = self._feed.now()
-        self._diagnostics.update(self._recorder.sensors, now, faults, self._feed.latencies, parts)
+        now = self._inputs.now()
+        self._diagnostics.update(self._recorder.sensors, now, faults, self._inputs.latencies, parts)
 
     def _training_faults(self) -> list[Fault]:
         status = self._training.status
@@ -154,7 +156,7 @@ class SnapshotCollector(Node):
         }
 
     def _refresh_suggestion(self) -> None:
-        """Rank the tasks again once the counts have changed and come to rest."""
+        """Rank the tasks again after the counts have changed, once collecting pauses."""
         if self._suggesting.running or self._training.running or self._collection.recording:
             return
         ranked = self._suggesting.status.get("result", {}).get("suggestions")
@@ -164,11 +166,11 @@ class SnapshotCollector(Node):
             self._suggesting.start(self._settings.values)
 
     def _opinion(self) -> dict[str, Any] | None:
-        if self._judge is None:
+        if self._model is None:
             return None
-        model, vectoriser = self._judge
+        model, vectoriser = self._model
         try:
-            view = self._recorder.current(self._feed.now())
+            view = self._recorder.current(self._inputs.now())
             vector = vectoriser.from_message(view.frame, view.ranges)
         except TCError:
             return None

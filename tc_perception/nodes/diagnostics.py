@@ -51,14 +51,9 @@ class Diagnostics:
         array.header.stamp = self._node.get_clock().now().to_msg()
         for part in dict.fromkeys([*values, *(fault.part for fault in faults)]):
             own = [fault for fault in faults if fault.part == part]
-            serious = any(fault.serious for fault in own)
-            level = (
-                DiagnosticStatus.ERROR
-                if serious
-                else DiagnosticStatus.WARN
-                if own
-                else DiagnosticStatus.OK
-            )
+            level = DiagnosticStatus.WARN if own else DiagnosticStatus.OK
+            if any(fault.serious for fault in own):
+                level = DiagnosticStatus.ERROR
             message = " ".join(fault.message for fault in own) or "OK"
             array.status.append(
                 status(f"{self._name}: {part}", message, values.get(part, {}), level)
@@ -87,16 +82,16 @@ class Diagnostics:
             before, self._counts[part] = self._counts.get(part, 0), count
             return round(max(count - before, 0) / elapsed, 1)
 
-        def feed(part: str, source: Any) -> dict[str, Any]:
+        def traffic(part: str, source: Any) -> dict[str, Any]:
             age = "never heard" if source.heard is None else round(now - source.heard, 2)
             return {"rate (Hz)": rate(part, source.received), "age (s)": age}
 
         drops = {f"dropped as {why}": n for why, n in (+sensors.camera.dropped).items()}
         measured = {
-            "camera": {**feed("camera", sensors.camera), "dropped": sum(drops.values()), **drops}
+            "camera": {**traffic("camera", sensors.camera), "dropped": sum(drops.values()), **drops}
         }
         if ring := sensors.ring_in_use:
-            measured["sonar"] = {**feed("sonar", ring), "dropped": ring.rejected}
+            measured["sonar"] = {**traffic("sonar", ring), "dropped": ring.rejected}
         measured["readings"] = {
             "rate (Hz)": rate("readings", sensors.observations),
             "worst latency (ms)": round(1000 * max(latencies, default=0), 2),

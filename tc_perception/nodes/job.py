@@ -40,17 +40,17 @@ class Job:
 
     def _follow(self, process: "subprocess.Popen[str]") -> None:
         report: dict[str, Any] = {}
-        last_words = ""
+        last_output = ""
         with process:
             for line in process.stdout or ():
                 try:
                     report = dict(json.loads(line))
                 except (TypeError, ValueError):
-                    last_words = line.strip()
+                    last_output = line.strip()
                 if "stage" in report:
                     self.status = {"state": "running", **report}
         if "result" in report:
             self.status = {"state": "done", **report}
         else:
-            died = f"The process ended with status {process.returncode}. {last_words}".strip()
-            self.status = {"state": "failed", "error": report.get("error", died)}
+            ended = f"The process ended with status {process.returncode}. {last_output}".strip()
+            self.status = {"state": "failed", "error": report.get("error", ended)}

@@ -24,7 +24,7 @@ from tc_perception.offline.ingest.spans import read_spans, span_at
 from tc_perception.progress import Progress
 from tc_perception.sensing.camera import stamp_of
 
-PATIENCE = 60.0
+TIMEOUT = 60.0
 SECONDS_A_SNAPSHOT = 0.08
 SCAN_FIELDS = ("angle_min", "angle_max", "angle_increment", "range_min", "range_max")
 
@@ -61,7 +61,7 @@ def teach(folder: Path, progress: Progress) -> dict[str, Any]:
         collector.call("recluster")
         spin(
             robot.node,
-            PATIENCE,
+            TIMEOUT,
             lambda: collector.status["recluster"]["state"] in ("done", "failed"),
         )
         outcome = collector.status["recluster"]
@@ -113,7 +113,7 @@ class _Robot:
             kind: node.create_publisher(kind, topic, 5) for kind, topic in kinds.items()
         }
 
-    def heard(self) -> bool:
+    def is_connected(self) -> bool:
         return all(publisher.get_subscription_count() for publisher in self._publishers.values())
 
     def publish(self, message: Any) -> None:
@@ -135,8 +135,8 @@ def _robot(executable: str, files: dict[str, Path]) -> Iterator[_Robot]:
     with connected() as node, subprocess.Popen(command) as process:
         try:
             robot = _Robot(node)
-            spin(node, PATIENCE, lambda: robot.heard() or process.poll() is not None)
-            if not robot.heard():
+            spin(node, TIMEOUT, lambda: robot.is_connected() or process.poll() is not None)
+            if not robot.is_connected():
                 raise GraphError(
                     f"{executable} did not start, or DDS cannot reach it on localhost."
                 )

@@ -12,10 +12,10 @@ from tc_perception.pipeline.model_io import load_model
 
 
 class ModelWatcher:
-    """`adopt` is given each new model, and refuses one that does not fit by raising a TCError."""
+    """`use_model` gets each new model, and refuses one that does not fit by raising a TCError."""
 
-    def __init__(self, adopt: Callable[[Model], None], log: Callable[[str], Any]) -> None:
-        self._adopt, self._log = adopt, log
+    def __init__(self, use_model: Callable[[Model], None], log: Callable[[str], Any]) -> None:
+        self._use_model, self._log = use_model, log
         self._path: Path | None = None
         self._signature: tuple[int, ...] | None = None
         self._fault: Fault | None = None
@@ -30,7 +30,7 @@ class ModelWatcher:
         path = Path(path).expanduser()
         signature = _signature(path)
         model = load_model(path)
-        self._adopt(model)
+        self._use_model(model)
         release_free_memory()
         self._path, self._signature, self._fault = path, signature, None
         self.in_use = {
@@ -60,8 +60,8 @@ class ModelWatcher:
         try:
             self.load(self._path)
         except TCError as error:
-            meanwhile = "The previous model stays in use." if self.in_use else "Waiting for it."
-            self._fault = Fault("model", str(error), f"{error} {meanwhile}", not self.in_use)
+            consequence = "The previous model stays in use." if self.in_use else "Waiting for it."
+            self._fault = Fault("model", str(error), f"{error} {consequence}", not self.in_use)
 
 
 def _signature(path: Path) -> tuple[int, ...]:

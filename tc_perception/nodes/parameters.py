@@ -1,9 +1,13 @@
 """ROS parameters made from the settings: described, validated, and read-only unless live."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+import yaml
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -38,6 +42,23 @@ class Parameters:
             return SetParametersResult(successful=False, reason=str(error))
         self.values |= changes
         return SetParametersResult(successful=True)
+
+
+def overriding_arguments() -> list[str]:
+    """The command line's `-p` rules and launch's arguments, to be given to the node as its own.
+
+    ROS lets a file's section with the node's name beat both, but a node's own arguments beat every
+    file. Launch writes its arguments under `/**` in a last parameter file.
+    """
+    options = list(pairwise(sys.argv))
+    files = [value for option, value in options if option == "--params-file"]
+    arguments = ["--ros-args"]
+    if len(files) > 1 and list(yaml.safe_load(Path(files[-1]).read_bytes()) or ()) == ["/**"]:
+        arguments += ["--params-file", files[-1]]
+    for option, value in options:
+        if option in ("-p", "--param"):
+            arguments += [option, value]
+    return arguments
 
 
 def _declare(node: Node, spec: Field[Any]) -> Any:

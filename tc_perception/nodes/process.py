@@ -24,29 +24,39 @@ def run(name: str, make_node: Callable[[], Any]) -> int:
         print(f"{name} needs ROS 2. Source your ROS installation first.", file=sys.stderr)
         return 1
 
-    # With rclpy's own handlers, the context would be dead before a block could be lifted.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = None
     try:
-        _spin(make_node(), signals)
-    except TCError as error:
-        print(f"{name}: {error}", file=sys.stderr)
-        return 1
-    finally:
-        rclpy.try_shutdown()
-    return 0
-
-
-def _spin(node: Any, signals: list[int]) -> None:
-    executor = _executor()
-    try:
+        # With rclpy's own handlers, the context would be dead before a block could be lifted.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = make_node()
         node.start()
-        executor.add_node(node)
-        while not signals:
-            executor.spin_once(timeout_sec=0.5)
+    except Exception as error:
+        failure: Exception | None = error
+    else:
+        failure = _spin(node, signals)
     finally:
-        node.stop()
+        if node:
+            node.stop()
+            node.destroy_node()
+        rclpy.try_shutdown()
+    if failure:
+        kind = "" if isinstance(failure, TCError) else f"{type(failure).__name__}: "
+        print(f"{name}: {kind}{failure}", file=sys.stderr)
+    return 1 if failure else 0
+
+
+def _spin(node: Any, signals: list[int]) -> Exception | None:
+    """Until a signal, or until a lifecycle transition has failed. Gives that failure."""
+    executor = _executor()
+    executor.add_node(node)
+    try:
+        while not (signals or node.failure):
+            executor.spin_once(timeout_sec=0.5)
+    except TCError as error:
+        return error
+    finally:
         executor.remove_node(node)
-        node.destroy_node()
+    return node.failure
 
 
 def _executor() -> Any:

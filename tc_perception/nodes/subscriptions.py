@@ -1,4 +1,4 @@
-"""A subscription that follows its publishers' type and QoS, and can say why it hears nothing."""
+"""A subscription that adapts to its publishers' type and QoS, and can say why nothing arrives."""
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -8,7 +8,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from tc_perception.fault import Fault
-from tc_perception.sensing.sonar import MESSAGE_TYPES
+from tc_perception.sensing.images import VIDEO_TYPES
+from tc_perception.sensing.sonar import SONAR_TYPES
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -24,25 +25,21 @@ def message_class(name: str) -> Any:
     return getattr(import_module(module.replace("/", ".")), short)
 
 
-class Link(NamedTuple):
+class Endpoint(NamedTuple):
+    """A message type and a QoS."""
+
     type: str
     reliable: bool
     latched: bool = False
 
     def qos(self, depth: int) -> QoSProfile:
-        return QoSProfile(
-            depth=depth,
-            reliability=ReliabilityPolicy.RELIABLE
-            if self.reliable
-            else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL
-            if self.latched
-            else DurabilityPolicy.VOLATILE,
-        )
+        reliability = ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE
+        return QoSProfile(depth=depth, reliability=reliability, durability=durability)
 
     @classmethod
-    def offered(cls, publishers: Sequence[Any]) -> "Link":
-        """The strongest link that every one of the publishers can serve."""
+    def offered(cls, publishers: Sequence[Any]) -> "Endpoint":
+        """The strictest subscription that every one of the publishers can serve."""
         offers = [publisher.qos_profile for publisher in publishers]
         return cls(
             publishers[0].topic_type,
@@ -51,9 +48,9 @@ class Link(NamedTuple):
         )
 
 
-class Input:
-    """No one QoS suits every driver: best effort loses large frames, and reliable hears nothing
-    from a best-effort publisher. With `qos` at `auto`, `follow` takes what is offered.
+class AdaptiveSubscription:
+    """No one QoS suits every driver: best effort loses large frames, and reliable gets nothing
+    from a best-effort publisher. With `qos` at `auto`, `adapt` takes what is offered.
     """
 
     _subscription: Any
@@ -71,7 +68,8 @@ class Input:
     ) -> None:
         self._node, self._topic, self._types, self._callback = node, topic, types, callback
         self._depth, self._qos, self._may_latch = depth, qos, may_latch
-        self._subscribe(Link(types[0], reliable=qos != "best_effort"))
+        self._received = False
+        self._subscribe(Endpoint(types[0], reliable=qos != "best_effort"))
         self.name: str = self._subscription.topic_name
 
     def close(self) -> None:
@@ -79,19 +77,25 @@ class Input:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
 
-    def follow(self) -> None:
+    def adapt(self) -> None:
+        """Subscribe anew if nothing has arrived since the last call, and the offer has changed."""
+        if self._received:
+            self._received = False
+            return
         publishers = [p for p in self._publishers() if p.topic_type in self._types]
         if not publishers:
             return
-        offered = Link.offered(sorted(publishers, key=lambda p: self._types.index(p.topic_type)))
-        reliable = offered.reliable if self._qos == "auto" else self._link.reliable
-        link = Link(offered.type, reliable, offered.latched and self._may_latch)
-        if self._subscription and link.type != self._link.type:
+        offered = Endpoint.offered(
+            sorted(publishers, key=lambda p: self._types.index(p.topic_type))
+        )
+        reliable = offered.reliable if self._qos == "auto" else self._endpoint.reliable
+        endpoint = Endpoint(offered.type, reliable, offered.latched and self._may_latch)
+        if self._subscription and endpoint.type != self._endpoint.type:
             # DDS allows a topic one type at a time, and frees the old one only after this callback.
             self.close()
-        elif link != self._link or not self._subscription:
+        elif endpoint != self._endpoint or not self._subscription:
             self.close()
-            self._subscribe(link)
+            self._subscribe(endpoint)
 
     def explain(self, fault: Fault) -> Fault:
         """A fault of silence, with the cause that the graph shows, and its remedy."""
@@ -108,17 +112,16 @@ class Input:
             )
         if not fitting:
             actual, wanted = publishers[0].topic_type, " or ".join(self._types)
-            kinds = [k for k, name in MESSAGE_TYPES.items() if name == actual and part == "sonar"]
-            remedy = f"Set sonar_type to {kinds[0]}" if kinds else f"Remap `{self._topic}`"
-            return "wrong type", (
-                f"{self.name} has the wrong type: {actual}, not {wanted}. {remedy}."
-            )
-        if self._qos == "reliable" and not Link.offered(fitting).reliable:
+            remedy = VIDEO_TYPES.get(actual, f"Remap `{self._topic}`.")
+            if part == "sonar" and actual in SONAR_TYPES:
+                remedy = f"Set sonar_type to {SONAR_TYPES[actual]}."
+            return "wrong type", f"{self.name} has the wrong type: {actual}, not {wanted}. {remedy}"
+        if self._qos == "reliable" and not Endpoint.offered(fitting).reliable:
             return "qos", (
                 f"QoS mismatch on {self.name}: the camera is best effort and image_qos is "
                 "reliable. Set image_qos to auto."
             )
-        if part == "camera" and not self._link.reliable:
+        if part == "camera" and not self._endpoint.reliable:
             forced = self._qos == "best_effort"
             remedy = "Set image_qos to auto" if forced else "Make the camera's QoS reliable"
             return "best effort", (
@@ -127,15 +130,19 @@ class Input:
             )
         return "silent", f"{self.name} has a publisher that sends nothing. Check that driver."
 
+    def _receive(self, message: Any) -> None:
+        self._received = True
+        self._callback(message)
+
     def _publishers(self) -> list[Any]:
         return self._node.get_publishers_info_by_topic(self.name)
 
-    def _subscribe(self, link: Link) -> None:
-        self._link = link
+    def _subscribe(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
         self._subscription = self._node.create_subscription(
-            message_class(link.type),
+            message_class(endpoint.type),
             self._topic,
-            self._callback,
-            link.qos(self._depth),
+            self._receive,
+            endpoint.qos(self._depth),
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )

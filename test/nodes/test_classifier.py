@@ -6,20 +6,35 @@ import sys
 import time
 
 import pytest
+import yaml
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import DescribeParameters
+from geometry_msgs.msg import Point32
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image, PointCloud, PointCloud2, PointField
 
 import bus_video
-from graph import silence, values, wait_for
+from graph import silence, to_ros, values, wait_for
 from image_messages import image_message
 from needs import need
+from range_messages import cloud, gazebo_sonar, points
 from tc_perception.sensing.camera import stamp_of
 from tc_perception.storage.store import SnapshotStore
 from world import picture, ranges, run, sonar_array, sonar_range, states, write_bag, write_model
 
 NAMES = [f"sonar_{n}" for n in range(24)]
+
+
+def point_cloud2(metres):
+    message = cloud(points(metres))
+    message.fields = [PointField(**vars(field)) for field in message.fields]
+    return [("sonar", to_ros(message, PointCloud2()))]
+
+
+def point_cloud(metres):
+    return [("sonar", PointCloud(points=[Point32(x=x, y=y) for x, y in points(metres).tolist()]))]
 
 
 def test_the_real_video_gives_the_same_alerts_live_as_in_replay(robot, shared_data, tmp_path):
@@ -48,7 +63,7 @@ def test_vga_frames_from_a_stock_camera_alert_on_the_third_reading(robot, sonar_
     )
     config = request.config.rootpath / "config/door_classifier.yaml"
     edited = sonar_model.with_name("robot.yaml")
-    edited.write_text(config.read_text().replace('model: ""', f'model: "{sonar_model}"'))
+    edited.write_text(config.read_text().replace('# model: ""', f'model: "{sonar_model}"'))
     robot.start("door_classifier", "--params-file", edited)
     wait_for(lambda: robot.state == "unknown" and robot.diagnostic("camera"))
     robot.size = 640, 480
@@ -85,8 +100,11 @@ def test_a_best_effort_camera_needs_no_tuning_and_no_sonar(robot, camera_model):
             lambda m: [("sonar", sonar_range(r, f"s{n}")) for n, r in enumerate(m)],
         ),
         ({"sonar_type": "array", "sonar_unit": "cm"}, lambda m: [("sonar", sonar_array(m * 100))]),
+        ({"sonar_topics": NAMES}, lambda m: zip(NAMES, map(gazebo_sonar, m), strict=True)),
+        ({"sonar_type": "cloud"}, point_cloud2),
+        ({"sonar_type": "cloud"}, point_cloud),
     ],
-    ids=["topics", "frames", "array"],
+    ids=["topics", "frames", "array", "gazebo", "PointCloud2", "PointCloud"],
 )
 def test_other_sonar_layouts(robot, sonar_model, parameters, ring):
     robot.ring = lambda label, number: ring(ranges(label, number))
@@ -123,6 +141,68 @@ def test_a_signal_ends_a_node_quietly(robot, camera_model, tmp_path, executable,
 def test_a_node_that_cannot_work_says_why_and_exits(robot, sonar_model, parameters, words):
     assert robot.start(**{"model": sonar_model, **parameters}).wait(30) == 1
     assert words in robot.log
+
+
+@pytest.mark.parametrize("executable", ["door_classifier", "snapshot_collector"])
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("-p", "sonar_topics:=[sonar/0, sonar/1]", "-p", "beams:=2"), "sonar/0"),
+        (("--params-file", "lost.yaml"), "lost.yaml"),
+    ],
+)
+def test_an_error_from_ros_at_start_up_gives_the_reason_and_status_1(
+    robot, camera_model, tmp_path, executable, arguments, words
+):
+    process = robot.start(executable, *arguments, model=camera_model, data=tmp_path / "d.db")
+    assert process.wait(30) == 1
+    assert words in robot.log.partition(f"{executable}: ")[2]
+
+
+def test_a_request_out_of_order_is_refused_and_a_failed_transition_ends_the_node(
+    robot, camera_model, tmp_path
+):
+    def request(**transition):
+        service = "door_classifier/change_state"
+        return robot.call(service, ChangeState, transition=Transition(**transition)).success
+
+    model = shutil.copy(camera_model, tmp_path / "live.tcm")
+    process = robot.start(model=model)
+    robot.show("closed")
+    for number in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE, 200):
+        assert not request(id=number)
+    assert not request(label="cleanup")
+    robot.show("open")
+    assert request(label="deactivate") and request(label="cleanup")
+    model.write_text("damaged")
+    assert not request(label="configure")
+    assert process.wait(30) == 1
+    assert "not a tc_perception model" in robot.log
+
+
+@pytest.mark.parametrize("as_launch_does", [False, True])
+@pytest.mark.parametrize("section", ["/**", "/**/{node}", "{namespace}/{node}"])
+@pytest.mark.parametrize("node", ["door_classifier", "snapshot_collector"])
+def test_arguments_beat_the_config_file(
+    robot, camera_model, tmp_path, node, section, as_launch_does
+):
+    def write(name, content):
+        sections = {key: {"ros__parameters": values} for key, values in content.items()}
+        (tmp_path / name).write_text(yaml.safe_dump(sections))
+        return "--params-file", tmp_path / name
+
+    own = {"model": "", "data": "", "beams": 16}
+    section = section.format(node=node, namespace=robot.namespace)
+    config = write("robot.yaml", {"/**": {"frozen_after": 9.0}, section: own})
+    given = {"model": str(camera_model), "data": str(tmp_path / "d.db")}
+    if as_launch_does:
+        robot.start(node, *config, *write("launch.yaml", {"/**": given}))
+    else:
+        robot.start(node, *config, **given)
+    model, beams = robot.call(
+        f"{node}/get_parameters", GetParameters, names=["model", "beams"]
+    ).values
+    assert (model.string_value, beams.integer_value) == (str(camera_model), 16)
 
 
 def test_parameters_are_described_and_a_bad_change_is_refused(robot, camera_model):

@@ -187,6 +187,8 @@ def test_the_keyboard_teaches_a_door_in_a_terminal(robot, collector, tmp_path):
                     press(key, f"Saved snapshot {number} as {label}")
             press("t", "Model:   closed")
             press("", "Next:")
+            press("", "Train:   wrote")
+            assert b"has started" not in screen
             press("n[Red] coat\n", "[4] [red]_coat")
             press(" u", "Removed 1 snapshot.")
             press("r", "RECORDING")

@@ -1,9 +1,10 @@
-"""Feeds a flow from the ROS graph. Both nodes sense through this."""
+"""The subscriptions and the timer that both nodes share."""
 
 import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any, Generic
 
 from rclpy.clock import Clock, ClockType
@@ -12,18 +13,18 @@ from rclpy.node import Node
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.fault import Fault
-from tc_perception.nodes.subscriptions import Input
+from tc_perception.nodes.subscriptions import AdaptiveSubscription
 from tc_perception.pipeline.flow import Flow, Result
 from tc_perception.sensing.camera import IMAGE_TYPES
-from tc_perception.sensing.sonar import MESSAGE_TYPES
+from tc_perception.sensing.sonar import MESSAGE_TYPES, RANGE, SCAN
 from tc_perception.settings import LinkSettings
 
 TICK = 0.1
-TICKS_A_CHECK = 5
+TICKS_PER_CHECK = 5
 CLOCK_STALLED_AFTER = 1.5
 
 
-class Feed(Generic[Result]):
+class Inputs(Generic[Result]):
     """Calls `on_result` with what the flow makes of an observation, and `on_tick` ten times a
     second, with True every half second. Ticks come from a steady clock, since ROS timers stall
     without /clock.
@@ -33,7 +34,7 @@ class Feed(Generic[Result]):
         self,
         node: Node,
         flow: Flow[Result],
-        link: LinkSettings,
+        qos: LinkSettings,
         on_result: Callable[[Result], None],
         on_tick: Callable[[bool], None],
     ) -> None:
@@ -43,10 +44,10 @@ class Feed(Generic[Result]):
         self.latencies: deque[float] = deque(maxlen=100)
         self._clock_moved = (self.now(), time.monotonic())
         self._clock_stalled = False
-        self._ticks = self._frames = 0
-        on_image = partial(self._sensor, flow.on_image)
-        self._inputs = {"camera": Input(node, "image", IMAGE_TYPES, on_image, qos=link.image_qos)}
-        self._sonars = self._subscribe_to_sonar()
+        self._ticks = 0
+        on_image = partial(self._on_sensor, flow.on_image)
+        camera = AdaptiveSubscription(node, "image", IMAGE_TYPES, on_image, qos=qos.image_qos)
+        self._subscriptions = {"camera": [camera], "sonar": self._subscribe_to_sonar()}
         if flow.locator:
             self._subscribe_to_navigation()
         self._timer = node.create_timer(
@@ -60,7 +61,7 @@ class Feed(Generic[Result]):
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
-        for subscription in (*self._inputs.values(), *self._sonars):
+        for subscription in chain(*self._subscriptions.values()):
             subscription.close()
 
     def faults(self) -> list[Fault]:
@@ -70,22 +71,24 @@ class Feed(Generic[Result]):
                 "--clock, unpause the simulator, or set use_sim_time to false."
             )
             return [Fault("clock", "stalled", message)]
-        inputs = {**self._inputs, "sonar": self._sonars[0]} if self._sonars else self._inputs
-        faults = self._flow.faults(self.now())
-        return [inputs[f.part].explain(f) if f.code == "silent" else f for f in faults]
+        return [
+            self._subscriptions[fault.part][0].explain(fault) if fault.code == "silent" else fault
+            for fault in self._flow.faults(self.now())
+        ]
 
-    def _subscribe_to_sonar(self) -> list[Input]:
+    def _subscribe_to_sonar(self) -> list[AdaptiveSubscription]:
         settings = self._flow.sensors.settings
         if settings.sonar_type == "none":
             return []
-        types = [MESSAGE_TYPES[settings.sonar_type]]
+        types = (RANGE, SCAN) if settings.sonar_topics else MESSAGE_TYPES[settings.sonar_type]
         shared = settings.sonar_type == "range" and not settings.sonar_topics
         depth = 4 * settings.beams if shared else 1
-        inputs = []
+        subscribe = partial(AdaptiveSubscription, self._node, depth=depth, qos="best_effort")
+        subscriptions = []
         for name in settings.sonar_topics or ("sonar",):
-            callback = partial(self._sensor, partial(self._flow.on_sonar, topic=name))
-            inputs.append(Input(self._node, name, types, callback, depth=depth, qos="best_effort"))
-        return inputs
+            callback = partial(self._on_sensor, partial(self._flow.on_sonar, topic=name))
+            subscriptions.append(subscribe(name, types, callback))
+        return subscriptions
 
     def _subscribe_to_navigation(self) -> None:
         flow = self._flow
@@ -94,17 +97,18 @@ class Feed(Generic[Result]):
             ("odometry", "odom", POSE_TYPES[1:], flow.on_odometry),
             ("map", "map", [MAP_TYPE], flow.on_map),
         ):
-            callback = partial(self._navigation, handler)
-            self._inputs[part] = Input(self._node, topic, types, callback, may_latch=True)
+            callback = partial(self._on_navigation, handler)
+            subscription = AdaptiveSubscription(self._node, topic, types, callback, may_latch=True)
+            self._subscriptions[part] = [subscription]
 
-    def _sensor(self, handler: Callable[[Any, float], Result | None], message: Any) -> None:
+    def _on_sensor(self, handler: Callable[[Any, float], Result | None], message: Any) -> None:
         if not self._clock_stalled:
             started = time.perf_counter()
             if result := handler(message, self.now()):
                 self._on_result(result)
                 self.latencies.append(time.perf_counter() - started)
 
-    def _navigation(self, handler: Callable[[Any, float], None], message: Any) -> None:
+    def _on_navigation(self, handler: Callable[[Any, float], None], message: Any) -> None:
         handler(message, self.now())
         self._on_tick(False)
 
@@ -117,12 +121,10 @@ class Feed(Generic[Result]):
             self._flow.interrupt()
         self._flow.tick(now)
         self._ticks += 1
-        check = self._ticks % TICKS_A_CHECK == 0
-        frames = self._flow.sensors.camera.received
-        camera_quiet, self._frames = frames == self._frames, frames
-        for part, subscription in self._inputs.items():
-            if camera_quiet if part == "camera" else check:
-                subscription.follow()
+        check = self._ticks % TICKS_PER_CHECK == 0
+        due = chain(*self._subscriptions.values()) if check else self._subscriptions["camera"]
+        for subscription in due:
+            subscription.adapt()
         self._on_tick(check)
 
     def _ros_time(self) -> float:
