@@ -60,8 +60,8 @@ def examine(
 
 
 def _rate(times: Sequence[float]) -> float:
-    """In Hz, or 0 if unknown. The longest gap is left out: a pause, or a message at time 0."""
-    gaps = sorted(later - earlier for earlier, later in pairwise(times))[:-1]
+    """In Hz, or 0 if unknown. The first message may be a stray, and the longest gap a pause."""
+    gaps = sorted(later - earlier for earlier, later in pairwise(times[1:]))[:-1]
     return len(gaps) / sum(gaps) if sum(gaps) > 0 else 0.0
 
 
