@@ -26,7 +26,7 @@
     beams: 24
     # Seconds between readings. (0.05 to 0.5)
     reading_period: 0.1
-    # A frame this many seconds later than its fellows is dropped. (0.05 to 60)
+    # Frames held up by more than this many seconds are dropped. (0.05 to 60)
     max_lateness: 0.5
     # Seconds of identical frames that mean a frozen camera. 0 turns the check off, for a simulator
     # without noise. (0 to 600)

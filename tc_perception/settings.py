@@ -108,7 +108,7 @@ class SensorSettings(Settings):
     )
     reading_period: float = setting(0.1, "Seconds between readings.", within=(0.05, 0.5))
     max_lateness: float = setting(
-        0.5, "A frame this many seconds later than its fellows is dropped.", within=(0.05, 60)
+        0.5, "Frames held up by more than this many seconds are dropped.", within=(0.05, 60)
     )
     frozen_after: float = setting(
         2.0,

@@ -22,7 +22,7 @@ class Gate:
 
     def __init__(self, settings: GateSettings | None = None) -> None:
         self._settings = settings or GateSettings()
-        self._run: deque[tuple[float, float]] = deque(maxlen=READINGS_TO_CONFIRM)
+        self._run: deque[float] = deque(maxlen=READINGS_TO_CONFIRM)
         self.reset()
 
     @property
@@ -35,19 +35,8 @@ class Gate:
         """Whether the last reading confirmed the state, for the first time or again."""
         return self.count == READINGS_TO_CONFIRM
 
-    def update(
-        self,
-        label: str,
-        time: float,
-        *,
-        door: str = "",
-        camera_time: float | None = None,
-        sweep_period: float = 0.0,
-    ) -> bool:
-        """Count a reading, whose label is `unknown` if doubtful. True means: send an alert.
-
-        A gap counts in arrival `time` and in `camera_time` alike.
-        """
+    def update(self, label: str, time: float, *, door: str = "", sweep_period: float = 0.0) -> bool:
+        """Count a reading, whose label is `unknown` if doubtful. True means: send an alert."""
         self.tick(time)
         if door != self.door:
             self.restart()
@@ -58,10 +47,10 @@ class Gate:
         if label in (UNKNOWN, NO_DOOR):
             return False
 
-        self._run.append((time, time if camera_time is None else camera_time))
+        self._run.append(time)
         max_gap = max(self._settings.max_gap, 2 * sweep_period)
         # Recheck earlier gaps too, since the estimate of the sweep period improves with time.
-        while any(_gap(*pair) > max_gap + _ROUNDING for pair in pairwise(self._run)):
+        while any(b - a > max_gap + _ROUNDING for a, b in pairwise(self._run)):
             self._run.popleft()
         if not self.confirmed:
             return False
@@ -85,7 +74,3 @@ class Gate:
         self.state = self._label = UNKNOWN
         self.door = ""
         self._now = self._expires = -math.inf
-
-
-def _gap(earlier: tuple[float, float], later: tuple[float, float]) -> float:
-    return max(later[0] - earlier[0], later[1] - earlier[1])

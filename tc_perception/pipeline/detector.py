@@ -69,7 +69,6 @@ class Detector:
             label,
             observation.time,
             door=name or self.gate.door,
-            camera_time=observation.camera_time,
             sweep_period=self.sensors.sweep_period,
         )
         if door and self.gate.confirmed:

@@ -1,7 +1,6 @@
-"""The timing of a camera's frames: which are new, which are late, and whether it has frozen."""
+"""The timing of a camera's frames: which are new, and which are repeated or late."""
 
 from collections import Counter
-from enum import Enum, auto
 from typing import Any
 
 from tc_perception.fault import Fault
@@ -9,8 +8,8 @@ from tc_perception.settings import SensorSettings
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 SILENT_AFTER = 1.5
-# Frames that stay late for this long have a new delay: a paused bag, or a clock that was set.
-NEW_DELAY_AFTER = 1.0
+# Frames that arrive within this share of their stamps' spacing are a backlog being sent.
+BACKLOG_SPACING = 0.75
 
 
 def stamp_of(message: Any) -> float:
@@ -19,59 +18,50 @@ def stamp_of(message: Any) -> float:
     return stamp.sec + stamp.nanosec * 1e-9
 
 
-class Arrival(Enum):
-    NEW = auto()
-    DROPPED = auto()
-    REWOUND = auto()  # New, and the first of a fresh start, as when a bag loops.
-
-
 class Camera:
-    """Judges frames by their stamps and arrival times, without decoding them.
+    """Drops frames that their stamps show to be old, without decoding them.
 
-    `clock` is the newest frame's time. It moves by the stamps' differences where they advance,
-    and by arrival time otherwise, so stamps that are hours off or zero do no harm.
+    Arrival time is the only clock. A stamp is compared with nothing but the one before it, so
+    stamps that are zero, offset, stepped or in the wrong unit do no harm.
     """
 
     def __init__(self, settings: SensorSettings) -> None:
         self._settings = settings
         self.received = 0
         self.dropped: Counter[str] = Counter()
-        self.clock = 0.0
-        self.interval = 0.0
         self.reset()
 
     def reset(self) -> None:
         self.heard: float | None = None
-        self._accepted: float | None = None
-        self._stamp = self._first_stamp = self._stray_stamp = 0.0
-        self._late_since: float | None = None
-        self._dropped_for = ""
+        self.interval = 0.0
+        self._stamp = self._stamp_since = self._lateness = 0.0
+        self._stamps_advance = False
+        self._data = memoryview(b"")
         self._content: memoryview | None = None
         self._content_since = 0.0
         self.frozen = False
 
-    def receive(self, message: Any, time: float) -> Arrival:
+    def accept(self, message: Any, time: float) -> bool:
+        """Note a frame's arrival. False means that it is dropped."""
+        stamp, data = stamp_of(message), memoryview(message.data)
+        waited = 0.0 if self.heard is None else time - self.heard
+        self._lateness = self._lateness_after(waited, stamp - self._stamp)
+        repeated = bool(stamp) and stamp == self._stamp
+        if not repeated:
+            self._stamps_advance = self.heard is not None
+            self._stamp, self._stamp_since = stamp, time
+        previous, self._data = self._data, data
         self.received += 1
-        self.heard = time
-        stamp = stamp_of(message)
-        arrival = Arrival.NEW
-        step = 0.0 if self._accepted is None else time - self._accepted
-        if stamp and self._stamp:
-            if stamp == self._stamp:
-                return self._drop("repeated")
-            if stamp < self._stamp:
-                if not self._has_rewound(stamp):
-                    return self._drop("late")
-                arrival, self._first_stamp = Arrival.REWOUND, stamp
-            elif self._is_late(step - (stamp - self._stamp), time):
-                return self._drop("late")
-            else:
-                step = stamp - self._stamp
-        self.clock += step
-        self.interval = step
-        self._accepted, self._stamp, self._first_stamp = time, stamp, self._first_stamp or stamp
-        self._stray_stamp, self._late_since = 0.0, None
-        return arrival
+        self.heard, self.interval = time, waited
+
+        # Coarse stamps, such as whole seconds, repeat for a while on frames that are new.
+        if repeated and (not self._stamps_advance or self._stamp_stuck() or data == previous):
+            self.dropped["repeated"] += 1
+            return False
+        if self._lateness > self._settings.max_lateness:
+            self.dropped["late"] += 1
+            return False
+        return True
 
     def is_frozen(self, message: Any, time: float) -> bool:
         """Whether the picture has stood still to the last bit, which sensor noise never allows."""
@@ -89,8 +79,7 @@ class Camera:
         if silence > SILENT_AFTER:
             message = f"The camera is silent: no frame for {silence:.0f} s."
             return Fault("camera", "silent", message)
-        stuck = self._accepted is not None and time - self._accepted > SILENT_AFTER
-        if stuck and self._dropped_for == "repeated":
+        if self._stamp_stuck():
             message = "The camera is frozen: every frame has the same stamp. Restart its driver."
             return Fault("camera", "frozen", message)
         if self.frozen:
@@ -101,19 +90,13 @@ class Camera:
             return Fault("camera", "frozen", message)
         return None
 
-    def _drop(self, reason: str) -> Arrival:
-        self.dropped[reason] += 1
-        self._dropped_for = reason
-        return Arrival.DROPPED
+    def _stamp_stuck(self) -> bool:
+        return self.heard is not None and self.heard - self._stamp_since > SILENT_AFTER
 
-    def _has_rewound(self, stamp: float) -> bool:
-        """An older stamp is a stray, unless it is back at the start or follows another."""
-        stray, self._stray_stamp = self._stray_stamp, stamp
-        return stamp <= self._first_stamp or 0 < stray < stamp
-
-    def _is_late(self, extra_delay: float, time: float) -> bool:
-        if extra_delay <= self._settings.max_lateness:
-            return False
-        if self._late_since is None:
-            self._late_since = time
-        return time - self._late_since < NEW_DELAY_AFTER
+    def _lateness_after(self, waited: float, stamp_step: float) -> float:
+        """Lateness starts with a pause that the stamps lack, and falls as the backlog is sent."""
+        if stamp_step <= 0:
+            return 0.0
+        if waited < BACKLOG_SPACING * stamp_step:
+            return max(self._lateness - (stamp_step - waited), 0.0)
+        return waited - max(stamp_step, self.interval)

@@ -1,4 +1,4 @@
-"""Frames and sweeps to paced observations. Both nodes, import and replay sense through this."""
+"""Frames and sweeps to paced observations. Both nodes, import and replay use this."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import numpy as np
 
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
-from tc_perception.sensing.camera import SILENT_AFTER, Arrival, Camera
+from tc_perception.sensing.camera import SILENT_AFTER, Camera
 from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.ring import Ring
 from tc_perception.settings import SensorSettings
@@ -28,7 +28,6 @@ class Observation:
     frame: Any
     ranges: np.ndarray | None
     time: float
-    camera_time: float
 
     @cached_property
     def grid(self) -> np.ndarray:
@@ -39,7 +38,7 @@ class Observation:
 class Sensors:
     """Pairs each due frame with a sweep in which every live sonar has reported anew.
 
-    `on_rewind` is called when time goes backwards, before anything from the new start.
+    `on_rewind` is called when the node's or the bag's clock goes backwards.
     """
 
     latest: Observation | None
@@ -57,7 +56,7 @@ class Sensors:
         self.observations = 0
         self._on_rewind = on_rewind
         self._now = -math.inf
-        self._forget(None)
+        self._restart(None)
 
     @property
     def ring_in_use(self) -> Ring | None:
@@ -77,21 +76,16 @@ class Sensors:
             self.camera.reset()
             if self.ring:
                 self.ring.reset()
-            self._forget(time)
+            self._restart(time)
             self._on_rewind()
         elif self._started is None:
             self._started = time
         self._now = time
 
     def on_image(self, message: Any, time: float) -> Observation | None:
-        arrival = self.camera.receive(message, time)
-        if arrival is Arrival.DROPPED:
+        if not self.camera.accept(message, time):
             return None
-        if arrival is Arrival.REWOUND:
-            self._forget(time)
-            self._on_rewind()
-        period = self.settings.reading_period
-        due = self.camera.clock - self._paced >= period - SLACK * self.camera.interval
+        due = time - self._paced >= self.settings.reading_period - SLACK * self.camera.interval
         self._waiting = (message, time) if due else None
         return self._pair(time)
 
@@ -100,7 +94,7 @@ class Sensors:
             return None
         self.ring.receive(message, time, topic)
         if not self.use_sonar:
-            # Followed all the same, to tell whether a new model that needs it would fit.
+            # Measure its reach anyway, to tell whether a new model that needs it would fit.
             if self.ring.complete:
                 self.ring.take_sweep(time)
             return None
@@ -111,7 +105,7 @@ class Sensors:
         return None
 
     def report_unreadable(self, error: SensorError, time: float) -> None:
-        """Whoever decodes an observation's frame says so here when it fails."""
+        """Report that an observation's frame could not be decoded."""
         self.camera.dropped["unreadable"] += 1
         self._unreadable = str(error), time
 
@@ -130,7 +124,7 @@ class Sensors:
         if stalled > max(STALLED_AFTER, 3 * self.sweep_period) and not faults:
             message = (
                 f"Frames arrive, but none has given a reading for {stalled:.0f} s. "
-                "Check that the camera's stamps advance with time."
+                "Check that the camera and the sonar send at steady rates."
             )
             faults.append(Fault("camera", "stalled", message, serious=False))
         return faults
@@ -139,16 +133,15 @@ class Sensors:
         ring = self.ring_in_use
         if self._waiting is None or (ring and not ring.has_sweep(time)):
             return None
-        (frame, _), self._waiting = self._waiting, None
-        self._paced = self.camera.clock
+        (frame, self._paced), self._waiting = self._waiting, None
         ranges = ring.take_sweep(time) if ring else None
         if self.camera.is_frozen(frame, time):
             return None
         self.observations += 1
-        self.latest = Observation(frame, ranges, time, self.camera.clock)
+        self.latest = Observation(frame, ranges, time)
         return self.latest
 
-    def _forget(self, time: float | None) -> None:
+    def _restart(self, time: float | None) -> None:
         self.latest = None
         self._started = time
         self._waiting = None

@@ -34,11 +34,6 @@ def test_a_gap_is_over_a_second_or_two_sweeps(step, sweep, alerts):
     assert any(feed(Gate(), ["open"] * 9, step=step, sweep_period=sweep)) == alerts
 
 
-def test_a_gap_in_the_stamps_counts_too():
-    gate = Gate()
-    assert not any(gate.update("open", n * 0.1, camera_time=n * 5.0) for n in range(9))
-
-
 def test_a_pause_is_not_excused_by_a_first_guess_at_the_rings_period():
     gate = Gate()
     readings = [(0.0, 0.0), (1.9, 1.9), (2.0, 0.1)]

@@ -7,8 +7,8 @@ import pytest
 
 from tc_perception.pipeline.detector import Detector
 from tc_perception.pipeline.model_io import load_model
-from tc_perception.settings import SensorSettings
-from world import drive, frame, ranges, scan, sonar_range
+from tc_perception.settings import DoorSettings, SensorSettings
+from world import FACING_LAB, drive, floor, frame, pose, ranges, scan, sonar_range
 
 NAMES = tuple(f"sonar_{n}" for n in range(24))
 
@@ -61,24 +61,59 @@ def test_each_reading_has_a_new_sweep_and_the_rate_is_kept(
     assert 0.8 * 10 * hertz <= len(readings) <= 10 * hertz
     assert [reading.alert for reading in readings] == [n == 2 for n in range(len(readings))]
     for one, other in pairwise(reading.observation for reading in readings):
-        assert other.camera_time - one.camera_time > 0.068
+        assert other.time - one.time > 0.04
         heard = {topic for topic, time, _ in sonar if one.time < time <= other.time}
         assert len(heard) == (24 if staggered else 1)
     assert detector.faults(1010.0) == []
 
 
-@pytest.mark.parametrize("fps", [5, 10, 15, 25, 30, 60])
-@pytest.mark.parametrize(
-    "stamp", [lambda t: t, lambda t: 0.0, lambda t: t + 7200, lambda t: t - 999]
-)
-def test_stamps_that_are_zero_or_hours_off_change_nothing(camera_model, fps, stamp):
-    readings = play(Detector(load_model(camera_model)), camera(fps, stamp=stamp))
-    assert 0.74 * min(fps, 10) <= len(readings) / 10 <= min(fps, 10)
-    assert readings[2].alert
+STAMPS = {
+    "zero": lambda t: 0.0,
+    "zero at times": lambda t: t * (round(t * 7) % 3 > 0),
+    "hours ahead": lambda t: t + 7200,
+    "behind": lambda t: t - 999,
+    "ahead once": lambda t: t + 3600 * (1003.95 < t < 1004.01),
+    "late once": lambda t: t - 2 * (1003.95 < t < 1004.01),
+    "steps forward": lambda t: t + 60 * (t > 1004),
+    "steps back": lambda t: t - 2 * (t > 1004),
+    "steps back a little": lambda t: t - 0.73 * (t > 1004),
+    "runs backwards": lambda t: 3000 - t,
+    "jitters": lambda t: t + np.sin(t * 977),
+    "milliseconds": lambda t: t * 1e3,
+    "nanoseconds, wrapped": lambda t: t * 1e9 % 2**31,
+    "slow": lambda t: t / 1e3,
+    "microseconds as nanoseconds": lambda t: t // 1 + t % 1 / 1e3,
+}
 
 
-def test_a_burst_of_frames_is_one_glimpse(camera_model):
-    burst = [("/image", 1000 + n / 1000, frame("closed", n)) for n in range(50)]
+@pytest.mark.parametrize("fps", [2, 10, 25, 30])
+@pytest.mark.parametrize("stamps", STAMPS)
+def test_wrong_stamps_lose_no_reading_and_lift_no_block(camera_model, doors_file, fps, stamps):
+    def outcome(stamp):
+        detector = Detector(load_model(camera_model), doors=DoorSettings(str(doors_file)))
+        detector.on_map(floor(), 1000.0)
+        detector.on_pose(pose(*FACING_LAB), 1000.0)
+        readings = play(detector, camera(fps, 6, stamp=stamp))
+        return len(readings), alerts(readings), detector.keepout.version, detector.faults(1006.0)
+
+    right = outcome(lambda t: t)
+    assert 0.8 * min(fps, 10) <= right[0] / 6 <= min(fps, 10)
+    assert outcome(STAMPS[stamps]) == right
+
+
+def test_stamps_in_whole_seconds_count_once_they_have_advanced(camera_model):
+    assert len(play(Detector(load_model(camera_model)), camera(10, stamp=np.floor))) == 91
+
+
+def test_a_message_that_is_sent_again_is_not_new(camera_model):
+    events = camera(10, 1)
+    again = [("/image", 1001 + n / 10, events[-1][2]) for n in range(9)]
+    assert len(play(Detector(load_model(camera_model)), events + again)) == 10
+
+
+@pytest.mark.parametrize("spacing", [0.0, 0.1])
+def test_a_burst_of_frames_is_one_reading(camera_model, spacing):
+    burst = [("/image", 1000 + n / 1000, frame("closed", n, n * spacing)) for n in range(50)]
     assert len(play(Detector(load_model(camera_model)), burst)) == 1
 
 
@@ -97,9 +132,12 @@ def test_identical_frames_are_a_frozen_camera_unless_that_check_is_off(camera_mo
     assert len(play(detector, still)) == 60
 
 
-def test_frames_held_up_in_a_queue_are_dropped(camera_model):
+@pytest.mark.parametrize("speed", [1e6, 10, 2])
+def test_frames_held_up_in_a_queue_are_dropped(camera_model, speed):
     events = camera(10, 5)
-    stalled = [(topic, max(t, 1003.0 + t * 1e-6) if t > 1001 else t, m) for topic, t, m in events]
+    stalled = [
+        (topic, max(t, 1003 + (t - 1001) / speed) if t > 1001 else t, m) for topic, t, m in events
+    ]
     detector = Detector(load_model(camera_model))
     for reading in play(detector, stalled):
         stamp = reading.observation.frame.header.stamp
@@ -107,8 +145,8 @@ def test_frames_held_up_in_a_queue_are_dropped(camera_model):
     assert detector.sensors.camera.dropped["late"] >= 14
 
 
-def test_one_stray_old_frame_is_dropped_and_resets_nothing(camera_model):
-    events = [*camera(10, 5), ("/image", 1003.05, frame("open", 0, 1001.0))]
+def test_one_stray_old_frame_resets_nothing(camera_model):
+    events = [*camera(10, 5), ("/image", 1003.05, frame("closed", 0, 1001.0))]
     readings = play(Detector(load_model(camera_model)), events)
     assert (len(readings), alerts(readings)) == (50, [(0.2, "closed")])
 
@@ -122,13 +160,13 @@ def test_readings_resume_after_a_bag_is_paused(camera_model):
 
 @pytest.mark.parametrize("clock_rewinds", [False, True])
 def test_a_looping_bag_gives_the_same_alerts_on_every_lap(sonar_model, clock_rewinds):
-    lap = list(drive(("closed", 1), ("open", 1), ("closed", 1)))
+    lap = list(drive(("closed", 1), ("open", 2)))
     detector, laps = Detector(load_model(sonar_model)), []
     for number in range(4):
         shift = 0 if clock_rewinds else 3 * number
         readings = play(detector, [(topic, time + shift, m) for topic, time, m in lap])
         laps.append([(r.observation.frame.header.stamp, r.label) for r in readings if r.alert])
-    assert [label for _, label in laps[0]] == ["closed", "open", "closed"]
+    assert [label for _, label in laps[0]] == ["closed", "open"]
     assert laps == [laps[0]] * 4
 
 
