@@ -28,8 +28,8 @@
     reading_period: 0.1
     # Frames held up by more than this many seconds are dropped. (0.05 to 60)
     max_lateness: 0.5
-    # Seconds of identical frames that mean a frozen camera. 0 turns the check off, for a simulator
-    # without noise. (0 to 600)
+    # Seconds of repeated frames that mean a frozen camera. 0 turns the check off, for a simulated
+    # camera without noise. (0 to 600)
     frozen_after: 2.0
 
     # --- How a node subscribes.

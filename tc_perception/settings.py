@@ -112,8 +112,8 @@ class SensorSettings(Settings):
     )
     frozen_after: float = setting(
         2.0,
-        "Seconds of identical frames that mean a frozen camera. 0 turns the check off, for a "
-        "simulator without noise.",
+        "Seconds of repeated frames that mean a frozen camera. 0 turns the check off, for a "
+        "simulated camera without noise.",
         within=(0, 600),
     )
 

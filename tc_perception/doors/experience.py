@@ -54,6 +54,12 @@ class Approaches(Generic[T]):
         """The views of the door seen last, at which the robot has just failed."""
         return self._take(self._seen_last, time) if self._seen_last else []
 
+    def forget(self, since: float) -> None:
+        """Drop the views that were noted from that time on."""
+        for views in self._views.values():
+            while views and views[-1][0] >= since:
+                views.pop()
+
     def clear(self) -> None:
         self._views.clear()
         self._pose = None

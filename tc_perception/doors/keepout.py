@@ -17,17 +17,17 @@ HALF_THICKNESS = 1.6
 
 
 class Keepout:
-    """The doors that are blocked. `version` changes whenever the mask would."""
+    """Blocked doors. `expiry` says until when, and `version` changes whenever the mask would."""
 
     def __init__(self, settings: KeepoutSettings) -> None:
         self._settings = settings
-        self._expiry: dict[Door, float] = {}
+        self.expiry: dict[Door, float] = {}
         self._map: OccupancyMap | None = None
         self.version = 0
 
     @property
     def blocked(self) -> list[str]:
-        return sorted(door.name for door in self._expiry)
+        return sorted(door.name for door in self.expiry)
 
     def set_map(self, site_map: OccupancyMap) -> None:
         if self._map is None:
@@ -41,22 +41,32 @@ class Keepout:
 
         The robot may be up to `slack` metres from `pose`.
         """
-        if door not in self._expiry:
+        if door not in self.expiry:
             if self._clearance(door, pose) <= self._settings.stopping_margin + slack:
                 return
             self.version += 1
-        self._expiry[door] = time + self._settings.block_duration
+        self.expiry[door] = time + self._settings.block_duration
+
+    def restore(self, expiry: dict[Door, float], pose: Pose | None) -> None:
+        """Go back to an earlier copy of `expiry`, except where that would block the robot."""
+        for door in self.expiry.keys() - expiry.keys():
+            self.lift(door)
+        for door, time in expiry.items():
+            if pose:
+                self.block(door, pose, time)
+            if door in self.expiry:
+                self.expiry[door] = time
 
     def lift(self, door: Door) -> None:
-        if self._expiry.pop(door, None) is not None:
+        if self.expiry.pop(door, None) is not None:
             self.version += 1
 
     def lift_entered(self, pose: Pose, slack: float = 0.0) -> None:
-        for door in [door for door in self._expiry if self._clearance(door, pose) <= slack]:
+        for door in [door for door in self.expiry if self._clearance(door, pose) <= slack]:
             self.lift(door)
 
     def tick(self, time: float) -> None:
-        for door in [door for door, expiry in self._expiry.items() if time >= expiry]:
+        for door in [door for door, expiry in self.expiry.items() if time >= expiry]:
             self.lift(door)
 
     def clear(self) -> None:
@@ -67,7 +77,7 @@ class Keepout:
         if self._map is None:
             return None
         mask = np.full(self._map.shape, UNMARKED, np.int8)
-        for door in self._expiry:
+        for door in self.expiry:
             mask[_strip(door, self._map)] = BLOCKED
         return mask
 

@@ -8,7 +8,7 @@ from tc_perception.labels import clean_label
 from tc_perception.pipeline.recorder import Recorder
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
-from tc_perception.storage.snapshot import Session
+from tc_perception.storage.snapshot import Session, Snapshot
 from tc_perception.storage.store import SnapshotStore
 
 
@@ -29,11 +29,14 @@ class Collection:
         self.store, self._experience = store, experience
         on_experience = self._keep_experience if experience else None
         session = Session.begin("collector")
-        self.recorder = Recorder(session, sensors, vectors, record, doors, on_experience)
+        self.recorder = Recorder(
+            session, sensors, vectors, record, doors, on_experience, self._withdraw
+        )
         self.label = ""
         self.faults: list[Fault] = []
         # The ids that each capture or recording added, for `undo`.
         self._batches: list[list[int]] = []
+        self._ids_by_key: dict[str, int] = {}
 
     @property
     def recording(self) -> bool:
@@ -110,7 +113,22 @@ class Collection:
             self.recorder.duplicates.clear()
             raise
         self.faults = []
+        self._ids_by_key.update(zip((snapshot.key for snapshot, _ in entries), ids, strict=True))
         return ids
+
+    def _withdraw(self, snapshots: list[Snapshot]) -> None:
+        ids = sorted(self._ids_by_key[s.key] for s in snapshots if s.key in self._ids_by_key)
+        if not ids:
+            return
+        named = f"Snapshots {ids[0]} to {ids[-1]}" if len(ids) > 1 else f"Snapshot {ids[0]}"
+        try:
+            self.store.delete(ids)
+            outcome = "Set aside; `review` can restore."
+        except StorageError as error:
+            outcome = f"Delete with `review`. {error}"
+        self._batches = [[i for i in batch if i not in ids] for batch in self._batches]
+        message = f"{named} came from a frozen camera. {outcome}"
+        self.faults = [Fault("data", "withdrawn", message, serious=False)]
 
     def _required_label(self) -> str:
         if not self.label:

@@ -1,5 +1,6 @@
 """Messages to readings, a confirmed state, alerts and blocked doorways."""
 
+from collections import deque
 from typing import Any, NamedTuple
 
 from tc_perception.doors.door_map import Door, load_doors
@@ -14,6 +15,7 @@ from tc_perception.labels import CLOSED, OPEN, UNKNOWN
 from tc_perception.pipeline.flow import input_faults
 from tc_perception.pipeline.model import Answer, Model
 from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.sensing.frozen import MAX_BUFFERS
 from tc_perception.sensing.pairing import Observation, Sensors
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
 
@@ -33,6 +35,14 @@ class Reading(NamedTuple):
     alert: bool  # This reading changed the state.
 
 
+class _Checkpoint(NamedTuple):
+    """What was known of the doors before the picture of `time` was first read."""
+
+    time: float
+    door_states: dict[str, str]
+    block_expiry: dict[Door, float]
+
+
 class Detector:
     """The `Flow` behind the live node and bag replay. `_read` takes a frame to its alert."""
 
@@ -46,11 +56,12 @@ class Detector:
     ) -> None:
         self._door_settings = doors = doors or DoorSettings()
         self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
-        self.sensors = Sensors(sensors or SensorSettings(), self.reset)
+        self.sensors = Sensors(sensors or SensorSettings(), self.reset, lambda: self.pose)
         self.sensors.use_sonar = False
         self.gate = Gate(gate)
         self.keepout = Keepout(keepout or KeepoutSettings())
         self.door_states: dict[str, str] = {}
+        self._checkpoints: deque[_Checkpoint] = deque(maxlen=MAX_BUFFERS + 1)
         self.model: Model | None = None
         self.sensor_mismatch = self.reason = ""
         if model:
@@ -106,6 +117,8 @@ class Detector:
             self.keepout.lift_entered(pose, tracker.unreported_metres)
 
     def _process(self, observation: Observation | None) -> Reading | None:
+        if self.sensors.freeze.frozen:
+            self._undo_frozen_readings()
         if observation is None or self.model is None:
             return None
         if ring := self.sensors.ring_in_use:
@@ -113,12 +126,27 @@ class Detector:
             self.sensor_mismatch = self.model.sensor_mismatch(beams, ring.reach)
             if self.sensor_mismatch:
                 return None
+        self._save_checkpoint()
         try:
             return self._read(observation, self.model)
         except SensorError as error:
             self.sensors.report_unreadable(error, observation.time)
             self.gate.restart()
             return None
+
+    def _save_checkpoint(self) -> None:
+        since = self.sensors.freeze.picture_since
+        if not self._checkpoints or self._checkpoints[-1].time < since:
+            states, expiry = dict(self.door_states), dict(self.keepout.expiry)
+            self._checkpoints.append(_Checkpoint(since, states, expiry))
+
+    def _undo_frozen_readings(self) -> None:
+        since = self.sensors.freeze.picture_since
+        if before := next((c for c in self._checkpoints if c.time >= since), None):
+            self.door_states = before.door_states
+            self.keepout.restore(before.block_expiry, self.pose)
+        self._checkpoints.clear()
+        self.gate.reset()
 
     @property
     def state(self) -> str:
@@ -177,8 +205,6 @@ class Detector:
         self.sensors.tick(time)
         if self.locator:
             self.locator.tracker.tick(time)
-        if self.sensors.camera.frozen:
-            self.gate.reset()
         self.gate.tick(time)
         self.keepout.tick(time)
 
@@ -193,6 +219,7 @@ class Detector:
         self.keepout.clear()
         self.gate.restart()
         self.door_states.clear()
+        self._checkpoints.clear()
 
     def interrupt(self) -> None:
         self.sensors.latest = None

@@ -1,6 +1,7 @@
 """Messages to labelled snapshots, for the collector and for bag import."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,12 +20,15 @@ from tc_perception.pipeline.flow import input_faults
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.duplicates import DuplicateFilter
+from tc_perception.sensing.frozen import MAX_BUFFERS
 from tc_perception.sensing.pairing import Observation, Sensors
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
-from tc_perception.storage.snapshot import Session
+from tc_perception.storage.snapshot import Session, Snapshot
 
 # An older observation may show a view that the operator has since turned away from.
 FRESH_SECONDS = 1.0
+# The snapshots that can still be withdrawn if the camera turns out to be frozen.
+MAX_RECENT = 1000
 
 
 class Recorder:
@@ -32,6 +36,7 @@ class Recorder:
 
     `epoch` is added to the flow's time to give the time that is stored. With `on_experience`,
     approaches to mapped doors are labelled by their outcome and passed to it, pending review.
+    `on_withdrawn` is given the snapshots that turn out to be of a frozen camera.
     """
 
     def __init__(
@@ -42,10 +47,11 @@ class Recorder:
         record: RecordSettings,
         doors: DoorSettings,
         on_experience: Callable[[list[Entry]], None] | None = None,
+        on_withdrawn: Callable[[list[Snapshot]], None] = lambda snapshots: None,
     ) -> None:
         self._approaches: Approaches[Entry] = Approaches()
         self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
-        self.sensors = Sensors(sensors, self._approaches.clear)
+        self.sensors = Sensors(sensors, self._rewind, lambda: self.pose)
         self.session = session
         self.label = self.door = ""
         self.epoch = 0.0
@@ -53,7 +59,8 @@ class Recorder:
         self.duplicates = DuplicateFilter(record.min_change)
         beams = sensors.beams if self.sensors.ring else 0
         self._vectoriser = Vectoriser(Layout.of(vectors.encoder, beams, vectors.max_range))
-        self._on_experience = on_experience
+        self._on_experience, self._on_withdrawn = on_experience, on_withdrawn
+        self._recent: deque[tuple[float, Snapshot]] = deque(maxlen=MAX_RECENT)
 
     def _record(self, observation: Observation) -> Entry | None:
         # Decode while idle too, so that unreadable frames are reported before a capture.
@@ -70,6 +77,8 @@ class Recorder:
         return self._entry(observation, self.label)
 
     def _process(self, observation: Observation | None) -> Entry | None:
+        if self.sensors.freeze.frozen:
+            self._withdraw_frozen_snapshots()
         if observation is None:
             return None
         try:
@@ -111,6 +120,22 @@ class Recorder:
     def blocked(self, time: float) -> list[Entry]:
         """Label the last approach `closed`, since the robot has failed at the door."""
         return self._label_approach(self._approaches.fail(time), CLOSED, "was blocked")
+
+    def without_frozen(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Hold back this recorder's `entries` until they can no longer be withdrawn."""
+        held: deque[Entry] = deque()
+
+        def drop(withdrawn: list[Snapshot]) -> None:
+            while held and held[-1][0].time >= min(snapshot.time for snapshot in withdrawn):
+                held.pop()
+
+        self._on_withdrawn = drop
+        for entry in entries:
+            held.append(entry)
+            since = self.epoch + self.sensors.freeze.picture_since
+            while len(held) > MAX_BUFFERS and held[0][0].time < since:
+                yield held.popleft()
+        yield from held
 
     def on_image(self, message: Any, time: float) -> Entry | None:
         self.tick(time)
@@ -160,7 +185,7 @@ class Recorder:
                 self._approaches.see(door, pose, observation.time, make_entry)
 
     def _entry(self, observation: Observation, label: str, door: str = "") -> Entry:
-        return snapshot_of(
+        entry = snapshot_of(
             observation,
             self._vectoriser,
             self.session,
@@ -170,6 +195,21 @@ class Recorder:
             door="" if label == NO_DOOR else door or self.door_in_view(),
             time=self.epoch + observation.time,
         )
+        self._recent.append((observation.time, entry[0]))
+        return entry
+
+    def _withdraw_frozen_snapshots(self) -> None:
+        since, withdrawn = self.sensors.freeze.picture_since, []
+        while self._recent and self._recent[-1][0] >= since:
+            withdrawn.append(self._recent.pop()[1])
+        if withdrawn:
+            self._approaches.forget(since)
+            self.duplicates.clear()
+            self._on_withdrawn(withdrawn)
+
+    def _rewind(self) -> None:
+        self._approaches.clear()
+        self._recent.clear()
 
     def _note_move(self, time: float) -> None:
         if self._on_experience:

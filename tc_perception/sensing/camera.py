@@ -37,9 +37,6 @@ class Camera:
         self._stamp = self._stamp_since = self._lateness = 0.0
         self._stamps_advance = False
         self._data = memoryview(b"")
-        self._content: memoryview | None = None
-        self._content_since = 0.0
-        self.frozen = False
 
     def accept(self, message: Any, time: float) -> bool:
         """Note a frame's arrival. False means that it is dropped."""
@@ -63,17 +60,6 @@ class Camera:
             return False
         return True
 
-    def is_frozen(self, message: Any, time: float) -> bool:
-        """Whether the picture has stood still to the last bit, which sensor noise never allows."""
-        if not self._settings.frozen_after:
-            return False
-        content = memoryview(message.data)
-        if content != self._content:
-            self._content, self._content_since = content, time
-        self.frozen = time - self._content_since > self._settings.frozen_after
-        self.dropped["frozen"] += self.frozen
-        return self.frozen
-
     def fault(self, time: float, started: float) -> Fault | None:
         silence = time - (started if self.heard is None else self.heard)
         if silence > SILENT_AFTER:
@@ -81,12 +67,6 @@ class Camera:
             return Fault("camera", "silent", message)
         if self._stamp_stuck():
             message = "The camera is frozen: every frame has the same stamp. Restart its driver."
-            return Fault("camera", "frozen", message)
-        if self.frozen:
-            message = (
-                "The camera is frozen: its frames are identical. Restart its driver, or, in a "
-                "simulator without noise, set frozen_after to 0."
-            )
             return Fault("camera", "frozen", message)
         return None
 

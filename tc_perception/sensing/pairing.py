@@ -1,7 +1,7 @@
 """Frames and sweeps to paced observations. Both nodes, import and replay use this."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
 from tc_perception.sensing.camera import SILENT_AFTER, Camera
 from tc_perception.sensing.encoders import get_encoder
+from tc_perception.sensing.frozen import FROZEN, FreezeDetector
 from tc_perception.sensing.ring import Ring
 from tc_perception.settings import SensorSettings
 
@@ -38,7 +39,8 @@ class Observation:
 class Sensors:
     """Pairs each due frame with a sweep in which every live sonar has reported anew.
 
-    `on_rewind` is called when the node's or the bag's clock goes backwards.
+    `on_rewind` is called when the node's or the bag's clock goes backwards. `get_pose` gives
+    the robot's pose, if known, which helps to tell a frozen camera from a still scene.
     """
 
     latest: Observation | None
@@ -47,14 +49,18 @@ class Sensors:
     _paced: float
 
     def __init__(
-        self, settings: SensorSettings, on_rewind: Callable[[], None] = lambda: None
+        self,
+        settings: SensorSettings,
+        on_rewind: Callable[[], None] = lambda: None,
+        get_pose: Callable[[], Sequence[float] | None] = lambda: None,
     ) -> None:
         self.settings = settings
         self.camera = Camera(settings)
+        self.freeze = FreezeDetector(settings.frozen_after)
         self.ring = None if settings.sonar_type == "none" else Ring(settings)
         self.use_sonar = True
         self.observations = 0
-        self._on_rewind = on_rewind
+        self._on_rewind, self._get_pose = on_rewind, get_pose
         self._now = -math.inf
         self._restart(None)
 
@@ -74,6 +80,7 @@ class Sensors:
         """Set the clock, before any message of that time."""
         if time < self._now:
             self.camera.reset()
+            self.freeze.reset()
             if self.ring:
                 self.ring.reset()
             self._restart(time)
@@ -85,6 +92,7 @@ class Sensors:
     def on_image(self, message: Any, time: float) -> Observation | None:
         if not self.camera.accept(message, time):
             return None
+        self.freeze.note_frame(message, time)
         due = time - self._paced >= self.settings.reading_period - SLACK * self.camera.interval
         self._waiting = (message, time) if due else None
         return self._pair(time)
@@ -116,7 +124,7 @@ class Sensors:
         started = time - self.uptime(time)
         ring = self.ring_in_use
         error, error_time = self._unreadable
-        camera = self.camera.fault(time, started)
+        camera = self.camera.fault(time, started) or (FROZEN if self.freeze.frozen else None)
         if camera is None and time - error_time < max(SILENT_AFTER, 2 * self.sweep_period):
             camera = Fault("camera", "unreadable", error)
         faults = [f for f in (camera, ring.fault(time, started) if ring else None) if f]
@@ -135,7 +143,8 @@ class Sensors:
             return None
         (frame, self._paced), self._waiting = self._waiting, None
         ranges = ring.take_sweep(time) if ring else None
-        if self.camera.is_frozen(frame, time):
+        if self.freeze.is_old(frame, self._paced, ranges, self._get_pose()):
+            self.camera.dropped["frozen"] += 1
             return None
         self.observations += 1
         self.latest = Observation(frame, ranges, time)

@@ -123,15 +123,6 @@ def test_a_repeated_stamp_is_not_new(camera_model):
     assert "frozen" in detector.faults(1003.0)[0].message
 
 
-def test_identical_frames_are_a_frozen_camera_unless_that_check_is_off(camera_model):
-    still = [("/image", 1000 + n / 10, frame("closed", 0, 1000 + n / 10)) for n in range(60)]
-    detector = Detector(load_model(camera_model))
-    play(detector, still[:24])
-    assert (detector.state, detector.faults(1002.4)[0].code) == ("unknown", "frozen")
-    detector = Detector(load_model(camera_model), SensorSettings(frozen_after=0))
-    assert len(play(detector, still)) == 60
-
-
 @pytest.mark.parametrize("speed", [1e6, 10, 2])
 def test_frames_held_up_in_a_queue_are_dropped(camera_model, speed):
     events = camera(10, 5)
