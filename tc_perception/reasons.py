@@ -1,5 +1,10 @@
 """Every reason for the answer `unknown`. Programs may match these strings."""
 
+# From the picture itself. So is TOO_DARK, which the classifier also gives.
+OVEREXPOSED = "overexposed"
+BLANK = "blank picture"
+COLOUR_LOST = "grey picture"
+
 # From the door map and the robot's pose.
 NO_POSE = "no usable pose"
 NO_DOOR_IN_VIEW = "no mapped door in view"

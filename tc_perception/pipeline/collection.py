@@ -60,7 +60,7 @@ class Collection:
 
     def start(self, time: float) -> str:
         label = self._required_label()
-        self.recorder.current(time)
+        self.recorder.current(time, label)
         if not self.recording:
             self.recorder.label = label
             self._batches.append([])

@@ -3,6 +3,7 @@
 from collections import deque
 from typing import Any, NamedTuple
 
+from tc_perception import reasons
 from tc_perception.doors.door_map import Door, load_doors
 from tc_perception.doors.gate import Gate
 from tc_perception.doors.keepout import Keepout
@@ -11,12 +12,13 @@ from tc_perception.doors.poses import Pose
 from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.errors import SensorError, StorageError
 from tc_perception.fault import Fault
-from tc_perception.labels import CLOSED, OPEN, UNKNOWN
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN, UNKNOWN
 from tc_perception.pipeline.flow import input_faults
 from tc_perception.pipeline.model import Answer, Model
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.frozen import MAX_BUFFERS
 from tc_perception.sensing.pairing import Observation, Sensors
+from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
 
 
@@ -62,20 +64,18 @@ class Detector:
         self.keepout = Keepout(keepout or KeepoutSettings())
         self.door_states: dict[str, str] = {}
         self._checkpoints: deque[_Checkpoint] = deque(maxlen=MAX_BUFFERS + 1)
+        self._pictures = PictureCheck()
         self.model: Model | None = None
         self.sensor_mismatch = self.reason = ""
         if model:
             self.set_model(model)
 
     def _read(self, observation: Observation, model: Model) -> Reading:
-        vector = self._vectoriser.from_observation(observation)
         door, why_no_door = self.locator.door_in_view() if self.locator else (None, "")
         name = door.name if door else ""
-        answer = model.classify_vector(vector, name)
-        refusal = why_no_door or self._viewpoint_refusal(door, answer)
+        answer = model.classify_vector(self._vectoriser.from_observation(observation), name)
+        refusal = self._refusal(observation, answer, door, why_no_door)
         label = UNKNOWN if refusal else answer.label
-        if self.sensors.ring_in_use and self.sensors.ring_in_use.too_many_dead:
-            label, refusal = UNKNOWN, "too many sonars are dead"
         alert = self.gate.update(
             label,
             observation.time,
@@ -91,17 +91,25 @@ class Detector:
             guess=answer.guess,
             confidence=answer.confidence,
             reason=self.reason,
-            doubtful=answer.label == UNKNOWN and not refusal,
+            doubtful=not refusal and answer.reason not in ("", reasons.FAULTY_SONARS),
             door=name,
             example=answer.example,
             run=self.gate.count,
             alert=alert,
         )
 
-    def _viewpoint_refusal(self, door: Door | None, answer: Answer) -> str:
+    def _refusal(
+        self, observation: Observation, answer: Answer, door: Door | None, why_no_door: str
+    ) -> str:
+        """Why the model's answer does not count, or "". The reasons are listed in reasons.py."""
+        wall_expected = why_no_door == reasons.NO_DOOR_IN_VIEW or (
+            answer.guess == NO_DOOR and self._pictures.knows_plain_walls
+        )
+        if defect := self._pictures.refusal(observation.grid, observation.time, wall_expected):
+            return defect
         if door and (pose := self.pose):
             return self._viewpoints[door.name].refusal(door, pose, answer.label, answer.confidence)
-        return ""
+        return why_no_door
 
     def _update_door(self, door: Door, state: str, time: float) -> None:
         self.door_states[door.name] = state
@@ -166,6 +174,7 @@ class Detector:
         if mismatch := model.sensor_mismatch(beams, self.sensors.reach):
             raise StorageError(mismatch)
         self._vectoriser = Vectoriser(model.layout)
+        self._pictures = PictureCheck(model.grids)
         self._viewpoints = {
             door.name: Viewpoints(model.expert(door.name).viewpoints, self._door_settings)
             for door in (self.locator.doors if self.locator else ())
@@ -209,7 +218,7 @@ class Detector:
         self.keepout.tick(time)
 
     def faults(self, time: float) -> list[Fault]:
-        faults = input_faults(self.sensors, self.locator, time)
+        faults = input_faults(self.sensors, self.locator, time) + self._pictures.faults(time)
         if self.sensor_mismatch:
             faults.append(Fault("model", "sensor mismatch", self.sensor_mismatch))
         return faults

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tc_perception import reasons
 from tc_perception.doors.door_map import load_doors
 from tc_perception.doors.experience import Approaches
 from tc_perception.doors.locator import Locator
@@ -22,6 +23,7 @@ from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.duplicates import DuplicateFilter
 from tc_perception.sensing.frozen import MAX_BUFFERS
 from tc_perception.sensing.pairing import Observation, Sensors
+from tc_perception.sensing.picture_check import MESSAGES, PictureCheck
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
 from tc_perception.storage.snapshot import Session, Snapshot
 
@@ -60,16 +62,19 @@ class Recorder:
         beams = sensors.beams if self.sensors.ring else 0
         self._vectoriser = Vectoriser(Layout.of(vectors.encoder, beams, vectors.max_range))
         self._on_experience, self._on_withdrawn = on_experience, on_withdrawn
+        self._pictures = PictureCheck()
         self._recent: deque[tuple[float, Snapshot]] = deque(maxlen=MAX_RECENT)
 
     def _record(self, observation: Observation) -> Entry | None:
-        # Decode while idle too, so that unreadable frames are reported before a capture.
-        view = self._view(observation)
+        # Check while idle too, so that a bad picture is reported before a capture.
+        if self._pictures.refusal(observation.grid, observation.time, self.label in ("", NO_DOOR)):
+            return None
         if self.sensors.ring and self.sensors.ring.too_many_dead:
             return None
         self._note_approach(observation)
         if not self.label:
             return None
+        view = self._view(observation)
         if not self.duplicates.is_new((self.label, self.door), view):
             self.skipped += 1
             return None
@@ -91,23 +96,25 @@ class Recorder:
     def pose(self) -> Pose | None:
         return self.locator.pose if self.locator else None
 
-    def current(self, time: float) -> Observation:
-        """The latest observation, or a SensorError that names the sensors that are at fault."""
+    def current(self, time: float, label: str = "") -> Observation:
+        """The latest observation, or a SensorError that says why it cannot be taught as `label`."""
         self.tick(time)
-        latest = self.sensors.latest
-        problems = [fault.message for fault in self.sensors.faults(time) if fault.serious]
-        if problems:
+        if problems := [fault.message for fault in self.sensors.faults(time) if fault.serious]:
             raise SensorError(" ".join(problems))
-        if latest and time - latest.time <= max(FRESH_SECONDS, 1.2 * self.sensors.sweep_period):
-            return latest
-        feeds = {"camera": self.sensors.camera, "sonar": self.sensors.ring}
-        heard = {name: feed.heard for name, feed in feeds.items() if feed}
-        stale = [name for name, t in heard.items() if t is None or time - t > FRESH_SECONDS / 2]
-        raise SensorError(f"There is no fresh data from the {' or the '.join(stale or heard)}.")
+        latest = self.sensors.latest
+        if not latest or time - latest.time > max(FRESH_SECONDS, 1.2 * self.sensors.sweep_period):
+            feeds = {"camera": self.sensors.camera, "sonar": self.sensors.ring}
+            heard = {name: feed.heard for name, feed in feeds.items() if feed}
+            stale = [name for name, t in heard.items() if t is None or time - t > FRESH_SECONDS / 2]
+            raise SensorError(f"There is no fresh data from the {' or the '.join(stale or heard)}.")
+        defect = self._pictures.defect(latest.grid)
+        if defect and not (defect == reasons.BLANK and label == NO_DOOR):
+            raise SensorError(MESSAGES[defect])
+        return latest
 
     def capture(self, label: str, time: float) -> Entry:
         """A snapshot of the current view, even if it is a near-duplicate."""
-        observation = self.current(time)
+        observation = self.current(time, label)
         entry = self._entry(observation, label)
         self.duplicates.keep((label, self.door), self._view(observation))
         return entry
@@ -171,7 +178,7 @@ class Recorder:
         self.sensors.latest = None
 
     def faults(self, time: float) -> list[Fault]:
-        return input_faults(self.sensors, self.locator, time)
+        return input_faults(self.sensors, self.locator, time) + self._pictures.faults(time)
 
     def _view(self, observation: Observation) -> np.ndarray:
         """The grid and the ranges, by which near-duplicates are found whatever the encoder."""
@@ -180,7 +187,7 @@ class Recorder:
     def _note_approach(self, observation: Observation) -> None:
         if self._on_experience and self.locator and (pose := self.pose):
             door, _ = self.locator.door_in_view()
-            if door:
+            if door and not self._pictures.defect(observation.grid):
                 make_entry = partial(self._entry, observation, "", door.name)
                 self._approaches.see(door, pose, observation.time, make_entry)
 
