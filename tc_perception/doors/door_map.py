@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tc_perception.errors import SettingsError
+from tc_perception.labels import name_key
 from tc_perception.yaml_file import only_key, read_section
 
 Point = tuple[float, float]
@@ -49,10 +50,14 @@ class Door(NamedTuple):
 def load_doors(path: str | Path) -> list[Door]:
     entries = read_section(path, "doors", EXAMPLE)
     doors = [_door(path, name.strip(), entry) for name, entry in entries.items()]
+    names: dict[str, Door] = {}
     places: dict[Any, str] = {}
     for door in doors:
-        if door.name in places.values():
-            raise SettingsError(f"{path}: two doors are named {door.name!r}.")
+        if (first := names.setdefault(name_key(door.name), door)) is not door:
+            raise SettingsError(
+                f"{path}: two doors are named {first.name!r} and {door.name!r}, which count as "
+                "the same name. Rename one."
+            )
         other = places.setdefault(frozenset(door.jambs), door.name)
         if other != door.name:
             raise SettingsError(f"{path}: the doors {other!r} and {door.name!r} have equal jambs.")

@@ -15,7 +15,7 @@ from tc_perception.doors.locator import Locator
 from tc_perception.doors.poses import Pose
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
-from tc_perception.labels import CLOSED, NO_DOOR, OPEN
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN, name_key
 from tc_perception.layout import Layout
 from tc_perception.pipeline.flow import input_faults
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
@@ -54,8 +54,10 @@ class Recorder:
         self._approaches: Approaches[Entry] = Approaches()
         self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
         self.sensors = Sensors(sensors, self._rewind, lambda: self.pose)
+        mapped = self.locator.doors if self.locator else []
+        self._mapped_names = {name_key(door.name): door.name for door in mapped}
         self.session = session
-        self.label = self.door = ""
+        self.label = self._door = ""
         self.epoch = 0.0
         self.skipped = 0
         self.duplicates = DuplicateFilter(record.min_change)
@@ -95,6 +97,15 @@ class Recorder:
     @property
     def pose(self) -> Pose | None:
         return self.locator.pose if self.locator else None
+
+    @property
+    def door(self) -> str:
+        """The door's name as the operator gave it, in the door map's spelling if it is there."""
+        return self._door
+
+    @door.setter
+    def door(self, name: str) -> None:
+        self._door = self._mapped_names.get(name_key(name), name)
 
     def current(self, time: float, label: str = "") -> Observation:
         """The latest observation, or a SensorError that says why it cannot be taught as `label`."""
@@ -178,7 +189,14 @@ class Recorder:
         self.sensors.latest = None
 
     def faults(self, time: float) -> list[Fault]:
-        return input_faults(self.sensors, self.locator, time) + self._pictures.faults(time)
+        faults = input_faults(self.sensors, self.locator, time) + self._pictures.faults(time)
+        if self.locator and self.door and self.door not in self._mapped_names.values():
+            message = (
+                f"The door {self.door!r} is not in the door map, so its snapshots teach no mapped "
+                f"door. The map has: {', '.join(self._mapped_names.values())}."
+            )
+            faults.append(Fault("door", f"unmapped {self.door}", message, serious=False))
+        return faults
 
     def _view(self, observation: Observation) -> np.ndarray:
         """The grid and the ranges, by which near-duplicates are found whatever the encoder."""
