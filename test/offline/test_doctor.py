@@ -136,7 +136,6 @@ def test_likely_topics_that_are_not_a_sonar_are_named_and_are_no_error(bag, tmp_
         (lambda m: [("/front", scan(m)), ("/rear", scan(m))], "several sonars", True),
         (lambda m: [("/sonar", scan([*m[:12], *[np.nan] * 12]))], "too many", True),
         (lambda m: [("/sonar", scan([*m[:23], np.nan]))], "23 are dead", False),
-        (lambda m: [("/odom", pose(0, 0, 0, "odom"))], "frame 'odom'", False),
     ],
 )
 def test_doctor_fails_only_if_the_nodes_cannot_work(bag, convert, words, is_error):
@@ -208,3 +207,5 @@ def test_a_pose_in_another_frame_is_refused_by_that_frames_name(bag, camera_mode
         replay = "replay", path, "--model", camera_model, "--doors", doors_file, *option
         assert "frame 'world'" in world.refusal(*replay)
     assert doctor(path, "--pose-topic", "/pose")["errors"]
+    found = doctor(path)
+    assert found["problems"] == [] and "frame 'world'" in found["passed_over"][0]

@@ -131,7 +131,7 @@ class _Doctor:
             self.found.append("Check that the sonars are listed counter-clockwise from the front.")
 
     def navigation(self) -> None:
-        """Only a door map needs these topics, so a problem is an error only if one was named."""
+        """Only a door map needs these topics, so unless one was named, they are only passed over."""
         recording, options = self._recording, self._options
         chosen: dict[str, str | None] = {}
         try:
@@ -142,8 +142,8 @@ class _Doctor:
                 recording, options.odometry_topic, pose
             )
         except BagError as error:
-            named = options.map_topic or options.pose_topic or options.odometry_topic
-            (self.errors if named else self.remarks).append(str(error))
+            if options.map_topic or options.pose_topic or options.odometry_topic:
+                self.errors.append(str(error))
         self.remappings |= {name: topic for name, topic in chosen.items() if topic}
         listed = ", ".join(
             f"{name} {chosen.get(name) or 'none'}" for name in ("pose", "map", "odom")
