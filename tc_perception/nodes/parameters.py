@@ -52,12 +52,12 @@ def overriding_arguments() -> list[str]:
     """
     options = list(pairwise(sys.argv))
     files = [value for option, value in options if option == "--params-file"]
+    last = yaml.safe_load(Path(files[-1]).read_bytes()) if len(files) > 1 else None
+    launch_file = ("--params-file", files[-1]) if list(last or ()) == ["/**"] else None
     arguments = ["--ros-args"]
-    if len(files) > 1 and list(yaml.safe_load(Path(files[-1]).read_bytes()) or ()) == ["/**"]:
-        arguments += ["--params-file", files[-1]]
-    for option, value in options:
-        if option in ("-p", "--param"):
-            arguments += [option, value]
+    for option in options:
+        if option[0] in ("-p", "--param") or option == launch_file:
+            arguments += option
     return arguments
 
 

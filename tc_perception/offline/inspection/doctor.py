@@ -131,7 +131,7 @@ class _Doctor:
             self.found.append("Check that the sonars are listed counter-clockwise from the front.")
 
     def navigation(self) -> None:
-        """Only a door map needs these topics, so unless one was named, they are only passed over."""
+        """Only a door map needs these topics, so only one that the user named can be an error."""
         recording, options = self._recording, self._options
         chosen: dict[str, str | None] = {}
         try:
