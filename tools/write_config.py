@@ -44,9 +44,8 @@ def tables():
     for title, groups in sections.items():
         lines += [f"### {title}", "", "| Parameter | Default | Meaning |", "|---|---|---|"]
         for spec in (spec for group in groups for spec in fields(group)):
-            default = (
-                "" if spec.default in ("", ()) else f"`{json.dumps(spec.default).strip(chr(34))}`"
-            )
+            value = json.dumps(spec.default).strip('"')
+            default = "" if spec.default in ("", ()) else f"`{value}`"
             live = " *Live.*" if spec.metadata["live"] else ""
             lines.append(f"| `{spec.name}` | {default} | {spec.metadata['description']}{live} |")
         lines.append("")

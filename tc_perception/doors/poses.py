@@ -104,11 +104,12 @@ class Odometry:
             step = self._reported.step_to(reported)
             step = step._replace(yaw=wrap(step.yaw))
             size = max(map(abs, step))
-            was_reset = size > self.JUMP and max(map(abs, reported)) < self.AT_ORIGIN
-            if not was_reset:
+            if size > self.JUMP and max(map(abs, reported)) < self.AT_ORIGIN:
+                pass  # The driver has restarted at its origin, and the robot has not moved.
+            elif size > self.JUMP + self.MAX_SPEED * elapsed:
+                self.jumped = time
+            else:
                 self.pose = self.pose.moved_by(step)
-                if size > self.JUMP + self.MAX_SPEED * elapsed:
-                    self.jumped = time
         self._reported, self.heard = reported, time
         self.stops = time + min(max(3 * elapsed, 0.5), 2.5)
         self._history.append((stamp, self.pose))

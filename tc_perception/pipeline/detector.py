@@ -121,7 +121,7 @@ class Detector:
     def _lift_entered_blocks(self, locator: Locator) -> None:
         """Even an uncertain or stale pose will do, since Nav2 plans from that pose too."""
         tracker = locator.tracker
-        if self.keepout.blocked and tracker.frame == locator.map_frame and (pose := tracker.pose):
+        if self.keepout.expiry and tracker.frame == locator.map_frame and (pose := tracker.pose):
             self.keepout.lift_entered(pose, tracker.unreported_metres)
 
     def _process(self, observation: Observation | None) -> Reading | None:

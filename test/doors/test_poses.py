@@ -156,7 +156,7 @@ def test_after_a_jump_in_odometry_a_new_pose_is_needed(tracker):
     localise(tracker, 100.0, 7, 7, 0)
     odometry(tracker, 100.1, 2, 1, 0)
     assert code(tracker) == "odometry jumped"
-    localise(tracker, 100.15, 7.1, 7, 0)
+    localise(tracker, 100.15, 7.1, 7, 0, stamp=100.05)
     assert_at(tracker, 7.1, 7, 0)
 
 
