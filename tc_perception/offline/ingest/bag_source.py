@@ -67,10 +67,14 @@ class BagSource(Source):
             recorder.label, recorder.door = (span.label, span.door) if span else ("", "")
 
         playback = Playback(bag, recorder, options.topic_options, camera, sonar)
-        for offset, entry in playback.run(self.progress, before=set_label):
-            if entry and (seen := recorder.sensors.latest):
-                source = f"{self.path.name} at {offset:.2f} s"
-                yield replace(entry[0], key=_key(seen.time, seen.frame), source=source), entry[1]
+
+        def snapshots() -> Iterator[Entry]:
+            for offset, entry in playback.run(self.progress, before=set_label):
+                if entry and (seen := recorder.sensors.latest):
+                    key, source = _key(seen.time, seen.frame), f"{self.path.name} at {offset:.2f} s"
+                    yield replace(entry[0], key=key, source=source), entry[1]
+
+        yield from recorder.without_frozen(snapshots())
         if not recorder.sensors.latest:
             raise BagError(f"{self.path} gave no snapshot. {playback.why_nothing()}")
         self.skipped["near-duplicates"] = recorder.skipped
