@@ -31,7 +31,7 @@ setup(
     install_requires=[
         "click>=8",
         "jinja2>=3",
-        "joblib>=1.3",
+        "joblib>=0.17",
         "lz4>=4",
         "matplotlib>=3.5",
         "mcap>=1.2.1,<2",

@@ -37,4 +37,4 @@ class MissingLibraryError(TCError):
 
     def __str__(self) -> str:
         feature, package = self.args
-        return f"{feature} needs {package}, which is not installed. Run: pip install {package}"
+        return f"{feature} needs a library that is not installed. Run: pip install {package}"

@@ -1,4 +1,4 @@
-"""Runs bags through the pipeline that the live node runs."""
+"""Runs bags through the detector that the live node runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -51,9 +51,11 @@ def replay(
             spans = read_spans(truth, bag.start, bag.end, options.span_times, options.doors)
         camera = topics.choose_camera(bag, options.topic_options.image_topic)
         sensors, sonar = topics.sensor_settings(bag, options.topic_options, model.layout.beams)
-        pipeline = Detector(model, sensors, options.gate, options.doors, options.keepout)
-        playback = Playback(bag, pipeline, options.topic_options, camera, sonar)
-        log = _Log(pipeline, spans, keep_readings=bool(timeline))
+        if model.layout.beams and sonar is None:
+            raise BagError(" ".join([model.sensor_mismatch(0), *bag.notes]))
+        detector = Detector(model, sensors, options.gate, options.doors, options.keepout)
+        playback = Playback(bag, detector, options.topic_options, camera, sonar)
+        log = _Log(detector, spans, keep_readings=bool(timeline))
         for time, reading in playback.run(progress):
             log.add(time, reading)
         if not log.readings:
@@ -63,8 +65,8 @@ def replay(
             "start": bag.start,
             "duration": round(bag.end - bag.start, 6),
             "topics": playback.topics,
-            "frames": pipeline.sensors.camera.received,
-            "dropped": dict(+pipeline.sensors.camera.dropped),
+            "frames": detector.sensors.camera.received,
+            "dropped": dict(+detector.sensors.camera.dropped),
             "readings": log.readings,
             "doubtful": log.doubtful,
             "alerts": log.alerts,
@@ -133,8 +135,8 @@ def _result_or_error(
 class _Log:
     """What changed, and when. It grows with the changes, not with the bag."""
 
-    def __init__(self, pipeline: Detector, spans: Sequence[Span], keep_readings: bool) -> None:
-        self._pipeline, self._spans, self._keep_readings = pipeline, spans, keep_readings
+    def __init__(self, detector: Detector, spans: Sequence[Span], keep_readings: bool) -> None:
+        self._detector, self._spans, self._keep_readings = detector, spans, keep_readings
         self.readings = self.judged = self.doubtful = 0
         self.alerts: list[dict[str, Any]] = []
         self.states: list[dict[str, Any]] = []
@@ -144,19 +146,19 @@ class _Log:
         self._blocked: list[str] = []
 
     def add(self, time: float, reading: Reading | None) -> None:
-        pipeline = self._pipeline
-        if pipeline.sensor_mismatch:
-            raise StorageError(pipeline.sensor_mismatch)
+        detector = self._detector
+        if detector.sensor_mismatch:
+            raise StorageError(detector.sensor_mismatch)
         if reading:
             self._add_reading(round(time, 6), reading)
-        if pipeline.state != self._state or (reading and reading.alert):
-            self._state = pipeline.state
+        if detector.state != self._state or (reading and reading.alert):
+            self._state = detector.state
             door = self.alerts[-1]["door"] if self.alerts and self._state != UNKNOWN else ""
             self.states.append({"time": round(time, 6), "state": self._state, "door": door})
-        if pipeline.keepout.version != self._version:
-            self._version = pipeline.keepout.version
-            if pipeline.keepout.blocked != self._blocked:
-                self._blocked = pipeline.keepout.blocked
+        if detector.keepout.version != self._version:
+            self._version = detector.keepout.version
+            if detector.keepout.blocked != self._blocked:
+                self._blocked = detector.keepout.blocked
                 self.blocks.append({"time": round(time, 6), "blocked": self._blocked})
 
     def _add_reading(self, time: float, reading: Reading) -> None:
