@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,18 +25,30 @@ class Photos(NamedTuple):
         return Photos(*(column[mask] for column in self))
 
 
-def load_photos(name: str, encoder: str = "grid") -> Photos:
-    """A set under ../shared/data, less the half-open doors, which have no label of ours."""
+@cache
+def load_photos(name: str, encoder: str = "grid", box: tuple[float, ...] = (0, 0, 1, 1)) -> Photos:
+    """A set under ../shared/data, less the half-open doors, which have no label of ours.
+
+    `box` is the part of each photo to use: x0, y0, x1, y1 as shares of its width and height.
+    """
     folder = SHARED / "data" / name
     if not folder.is_dir():
         raise click.ClickException(f"{folder} is missing. Run from the root of the checkout.")
     with (folder / "manifest.csv").open(newline="") as manifest:
         rows = [row for row in csv.DictReader(manifest) if row["label"] != "semi"]
     pictures = (cv2.imread(str(folder / row["file"])) for row in rows)
-    X = [encode(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), encoder=encoder) for bgr in pictures]
+    X = [
+        encode(cv2.cvtColor(_cropped(bgr, box), cv2.COLOR_BGR2RGB), encoder=encoder)
+        for bgr in pictures
+    ]
     return Photos(
         np.stack(X), *(np.array([row[key] for row in rows]) for key in ("label", "group"))
     )
+
+
+def _cropped(picture: np.ndarray, box: tuple[float, ...]) -> np.ndarray:
+    x0, y0, x1, y1 = (np.tile(picture.shape[1::-1], 2) * box).astype(int)
+    return picture[y0:y1, x0:x1]
 
 
 def bus_days() -> dict[str, Photos]:

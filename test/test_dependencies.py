@@ -11,6 +11,8 @@ PIP_NAMES = {"PIL": "pillow", "cv2": "opencv-python-headless", "yaml": "pyyaml"}
 ROSDEP_KEYS = {"PIL": "python3-pil", "cv2": "python3-opencv"}
 # Left out of package.xml, and installed from pip as docs/install.md says.
 ONLY_FROM_PIP = {"lz4", "mcap", "onnxruntime", "rosbags", "zstandard"}
+# Imported only inside a hook that scikit-learn itself calls.
+CALLERS = {"sklearn"}
 
 
 def nodes(file):
@@ -39,7 +41,7 @@ def pip_requirements():
 
 def test_every_import_is_declared():
     rosdep = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
-    libraries = imported_libraries() - rosdep  # A ROS package is its own rosdep key.
+    libraries = imported_libraries() - CALLERS - rosdep  # A ROS package is its own rosdep key.
     assert {"numpy", "mcap"} <= libraries
     assert {PIP_NAMES.get(name, name) for name in libraries} - pip_requirements() == set()
     keys = {ROSDEP_KEYS.get(name, f"python3-{name}") for name in libraries - ONLY_FROM_PIP}

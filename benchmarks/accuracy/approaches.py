@@ -15,7 +15,7 @@ import click
 import numpy as np
 
 from benchmarks.photos import show_table
-from simulator import AJAR, DOORS, GLASS_DOOR, VISIBLE_DOORS, Office, approach, teaching_snapshots
+from simulator import AJAR, GLASS_DOOR, VISIBLE_DOORS, Office, approach, teaching_snapshots
 from tc_perception import Layout, TCClassifier, encode
 from tc_perception.doors.gate import Gate
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN
@@ -51,10 +51,6 @@ class Lesson(NamedTuple):
     X: np.ndarray
     y: np.ndarray
     groups: np.ndarray
-    distances: np.ndarray
-
-    def within(self, reach: float) -> Lesson:
-        return Lesson(*(column[self.distances <= reach] for column in self))
 
 
 class Drive(NamedTuple):
@@ -63,10 +59,6 @@ class Drive(NamedTuple):
     times: list[float]
     distances: list[float]
     X: np.ndarray
-
-    def within(self, reach: float) -> Drive:
-        first = int(np.argmax(np.array(self.distances) <= reach))
-        return Drive(self.door, self.state, *(column[first:] for column in self[2:]))
 
 
 def vectors(views: Iterable) -> np.ndarray:
@@ -89,9 +81,8 @@ def teach(
         for label in LABELS
         for view in teaching_snapshots(office, door, label, count, light=light, people=people)
     ]
-    away = [0 if v.label == NO_DOOR else v.pose.distance(DOORS[door].centre) for v in views]
     labels, sessions = np.array([view.label for view in views]), np.repeat(lights, 3 * count)
-    return Lesson(vectors(views), labels, sessions, np.array(away))
+    return Lesson(vectors(views), labels, sessions)
 
 
 def record(office: Office, plan: list[tuple[str, str, str | None]], seed: int) -> list[Drive]:
@@ -114,43 +105,70 @@ def alerts(labels: np.ndarray, drive: Drive) -> dict[str, float]:
     return found
 
 
-def outcome(
+class Counts(NamedTuple):
+    """Drives that gave each alert, then the drives that were not at a shut door, were, and were at
+    an open one."""
+
+    false_closed: int
+    closed: int
+    false_open: int
+    opened: int
+    not_shut: int
+    shut: int
+    open: int
+
+    def cells(self) -> list[str]:
+        totals = self.not_shut, self.shut, self.shut, self.open
+        return [f"{count} of {total}" for count, total in zip(self, totals, strict=False)]
+
+
+def all_doors(lesson: str, door: str) -> bool:
+    return True
+
+
+def count_alerts(
     lessons: dict[str, Lesson],
     drives: list[Drive],
-    sensors: str,
-    taught: Callable[[str, str], bool] = lambda lesson, door: True,
+    sensors: str = BOTH,
+    taught: Callable[[str, str], bool] = all_doors,
     in_time: float = IN_TIME,
-) -> list[str]:
-    """The table's cells, when a drive's model has the lessons that `taught` allows its door."""
+) -> Counts:
+    """A drive's model has the lessons that `taught` allows its door."""
     encoder, columns = SENSORS[sensors]
     models, found = {}, []
     for drive in drives:
         doors = tuple(lesson for lesson in lessons if taught(lesson, drive.door))
         if doors not in models:
-            X, y, groups, _ = map(np.concatenate, zip(*map(lessons.get, doors), strict=True))
+            X, y, groups = map(np.concatenate, zip(*map(lessons.get, doors), strict=True))
             models[doors] = TCClassifier(encoder).fit(X[:, columns], y, groups)
         found.append(alerts(models[doors].decide(drive.X[:, columns]), drive))
-
-    def count(states: tuple[str, ...], alert: str, by: float = 0.0) -> str:
-        hits = [
-            a.get(alert, -1) >= by for a, d in zip(found, drives, strict=True) if d.state in states
-        ]
-        return f"{sum(hits)} of {len(hits)}"
-
-    shut = (CLOSED, AJAR)
-    return [
-        count((OPEN, WALL), CLOSED),
-        count(shut, CLOSED, in_time),
-        count(shut, OPEN),
-        count((OPEN,), OPEN),
-    ]
+    closed_at, open_at = (
+        np.array([each.get(state, -1) for each in found]) for state in (CLOSED, OPEN)
+    )
+    states = np.array([drive.state for drive in drives])
+    shut, is_open = np.isin(states, (CLOSED, AJAR)), states == OPEN
+    hits = (
+        closed_at[~shut] >= 0,
+        closed_at[shut] >= in_time,
+        open_at[shut] >= 0,
+        open_at[is_open] >= 0,
+    )
+    return Counts(*(int(each.sum()) for each in (*hits, ~shut, shut, is_open)))
 
 
-@click.command()
-@click.option("--rounds", default=10, type=click.IntRange(1), help="Rounds of drives a door.")
-@click.option("--seed", default=0, type=click.IntRange(0), help="Other lights, poses and people.")
-def main(rounds: int, seed: int) -> None:
-    """Count the drives that gave each alert."""
+class Site(NamedTuple):
+    """Each door's lesson under each way of teaching, and the glass door's small and large ones."""
+
+    teachings: dict[str, dict[str, Lesson]]
+    drives: list[Drive]
+    glass: list[Lesson]
+    glass_drives: list[Drive]
+
+    def count_glass_alerts(self, lesson: Lesson, sensors: str = BOTH) -> Counts:
+        return count_alerts({GLASS_DOOR: lesson}, self.glass_drives, sensors, in_time=0)
+
+
+def simulate(seed: int, rounds: int = 10) -> Site:
     lights = (1000 + 100 * seed + np.arange(28)).reshape(7, 4).tolist()
     doors = list(zip(VISIBLE_DOORS, lights, strict=False))
     with Office() as office:
@@ -158,31 +176,36 @@ def main(rounds: int, seed: int) -> None:
             "four lights, people": {door: teach(office, door, own, 0.2) for door, own in doors},
             "one light, nobody": {door: teach(office, door, own[:1]) for door, own in doors},
         }
-        few, many = (teach(office, GLASS_DOOR, lights[-1], shots=n) for n in (SHOTS, 3 * SHOTS))
+        glass = [teach(office, GLASS_DOOR, lights[-1], shots=n) for n in (SHOTS, 3 * SHOTS)]
         plan = [(door, *drive) for drive in ROUND * rounds for door in VISIBLE_DOORS]
-        drives = record(office, plan, seed)
-        plan = [(GLASS_DOOR, state, None) for state in (OPEN, CLOSED, OPEN, AJAR) * rounds]
-        glass_drives = record(office, plan, seed)
+        glass_plan = [(GLASS_DOOR, state, None) for state in (OPEN, CLOSED, OPEN, AJAR) * rounds]
+        return Site(teachings, record(office, plan, seed), glass, record(office, glass_plan, seed))
 
-    rows = []
-    for name, lessons in teachings.items():
-        rows += [[name, sensors, *outcome(lessons, drives, sensors)] for sensors in SENSORS]
-        rows.append([name, "a model for each door", *outcome(lessons, drives, BOTH, str.__eq__)])
-        rows.append([name, "this door untaught", *outcome(lessons, drives, BOTH, str.__ne__)])
+
+@click.command()
+@click.option("--rounds", default=10, type=click.IntRange(1), help="Rounds of drives a door.")
+@click.option("--seed", default=10, type=click.IntRange(0), help="Other lights, poses and people.")
+def main(rounds: int, seed: int) -> None:
+    """Count the drives that gave each alert."""
+    site, rows = simulate(seed, rounds), []
+    models = {sensors: (sensors, all_doors) for sensors in SENSORS}
+    models |= {
+        "a model for each door": (BOTH, str.__eq__),
+        "this door untaught": (BOTH, str.__ne__),
+    }
+    for name, lessons in site.teachings.items():
+        for model, choices in models.items():
+            rows.append([name, model, *count_alerts(lessons, site.drives, *choices).cells()])
     header = ["False `closed`", "`closed` by 2 m", "False `open`", "`open` confirmed"]
     show_table(["Teaching", "Model", *header], rows)
     header[1] = "`closed` by 1 m"
-    cases = {
-        "20 a label": (few, glass_drives),
-        "60 a label": (many, glass_drives),
-        "those of the 60 within 2 m, driving from 2 m": (
-            many.within(IN_TIME),
-            [drive.within(IN_TIME) for drive in glass_drives],
-        ),
-    }
     rows = [
-        [name, sensors, *outcome({GLASS_DOOR: lesson}, tried, sensors, in_time=0)]
-        for name, (lesson, tried) in cases.items()
+        [
+            f"{len(lesson.y) // 3} a label",
+            sensors,
+            *site.count_glass_alerts(lesson, sensors).cells(),
+        ]
+        for lesson in site.glass
         for sensors in list(SENSORS)[:2]
     ]
     show_table(["Teaching the glass door", "Model", *header], rows)

@@ -1,18 +1,17 @@
 """Many different doors through an image network.
 
-    python -m benchmarks.accuracy.embedding dinov2-small.onnx
-
-The episodes and the logistic probe are those of ../shared/yardsticks/accuracy.py.
+python -m benchmarks.accuracy.embedding dinov2-small.onnx
 """
 
 from __future__ import annotations
 
-import runpy
+from itertools import islice
 
 import click
 import numpy as np
 
-from benchmarks.photos import SHARED, balanced_percent, load_photos, show_table, with_interval
+from benchmarks.accuracy.real_doors import PEERS, across_groups
+from benchmarks.photos import balanced_percent, load_photos, show_table, with_interval
 from tc_perception import TCClassifier
 from tc_perception.labels import UNKNOWN
 
@@ -23,17 +22,15 @@ from tc_perception.labels import UNKNOWN
 def main(network: str, episodes: int) -> None:
     """Balanced percentages on doors/many_doors, with 95% intervals over the episodes."""
     encoder = f"onnx:{network}"
-    X, y, groups = load_photos("doors/many_doors", encoder)
-    yardstick = runpy.run_path(str(SHARED / "yardsticks" / "accuracy.py"))
+    photos, rng = load_photos("doors/many_doors", encoder), np.random.default_rng(0)
     rows = []
     for shots in (5, 50):
         figures = []
-        for taught, tested in yardstick["episodes"](y, groups, shots, episodes):
-            truth = y[tested]
-            probe = yardstick["PEERS"]["logistic"]().fit(X[taught], y[taught])
-            found = TCClassifier(encoder).fit(X[taught], y[taught]).assess(X[tested])
+        for taught, (X, truth, _) in islice(across_groups(photos, rng, shots), episodes):
+            probe = PEERS["logistic"].fit(taught.X, taught.y)
+            found = TCClassifier(encoder).fit(taught.X, taught.y).assess(X)
             wrong, sure = found.guesses != truth, found.labels != UNKNOWN
-            hits = wrong, probe.predict(X[tested]) != truth, sure, sure & wrong
+            hits = wrong, probe.predict(X) != truth, sure, sure & wrong
             figures.append([balanced_percent(hit, truth) for hit in hits])
         rows.append([str(shots), *map(with_interval, np.transpose(figures))])
     show_table(["Shots", "Error", "Probe's error", "Confident", "Confident and wrong"], rows)

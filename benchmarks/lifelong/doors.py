@@ -10,12 +10,12 @@ import runpy
 
 import click
 import numpy as np
+from tc_perception.learning.doubt import DoubtingClassifier
 
 from benchmarks import photos
 from benchmarks.accuracy.transfer import object_tasks
 from tc_perception import TCClassifier
 from tc_perception.labels import UNKNOWN
-from tc_perception.learning.doubt import DoubtingClassifier
 from tc_perception.learning.ella_classifier import ELLAClassifier
 
 FIGURES = ["Error", "Confident", "Confident and wrong"]

@@ -24,8 +24,9 @@ from tc_perception.learning.ella_classifier import ELLAClassifier
 from tc_perception.learning.lifelong.task_selection import SELECTORS
 from tc_perception.offline.training.dataset import Dataset
 from tc_perception.offline.training.suggest import suggest_from
+from tc_perception.offline.training.tasks import support_tasks
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
-from tc_perception.storage.tasks import DOOR, Task, support_tasks
+from tc_perception.storage.tasks import DOOR, Task
 
 LAYOUT = Layout.of("grid", DEFAULT_BEAMS)
 LIGHTS = 4
@@ -83,7 +84,7 @@ class Trial:
         order: list[str] = []
         for _ in range(PICKS):
             seed = int(self._rng.integers(2**31))
-            result = suggest_from(self._holding(order), DOOR, DEFINED, selector, seed)
+            result = suggest_from(self._holding(order), selector, seed)
             order.append(result["suggestions"][0]["task"])
         return order
 
@@ -121,7 +122,13 @@ def _door_views(office: Office, door: str, lights: list[int], shots: int) -> lis
 
 
 def _dataset(snapshots: list[Snapshot]) -> Dataset:
-    return Dataset(snapshots, np.stack([s.vector for s in snapshots]), np.empty(0), LAYOUT)
+    return Dataset(
+        snapshots,
+        np.stack([s.vector for s in snapshots]),
+        np.empty(0),
+        LAYOUT,
+        defined_tasks=DEFINED,
+    )
 
 
 def _cell(curves: dict[str, np.ndarray], order: str, figure: Callable) -> str:

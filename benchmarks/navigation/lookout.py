@@ -72,12 +72,12 @@ class PerfectLookout(Lookout):
                 label = CLOSED if door in trip.shut else OPEN
                 return Answer(label, label, 1.0, "", 0)
 
-        experts = {}
-        for door, expert in model.experts.items():
-            viewpoints = expert.viewpoints.copy()
+        door_models = {}
+        for door, door_model in model.door_models.items():
+            viewpoints = door_model.viewpoints.copy()
             viewpoints[viewpoints[:, 3] == Taught.MISTAKEN, 3] = Taught.OPEN
-            experts[door] = replace(expert, viewpoints=viewpoints)
-        super().__init__(trip, office, Told(**vars(replace(model, experts=experts))), doors)
+            door_models[door] = replace(door_model, viewpoints=viewpoints)
+        super().__init__(trip, office, Told(**vars(replace(model, door_models=door_models))), doors)
         self._noise = np.random.default_rng(0)
 
     def _picture(self, pose: Pose, time: float) -> np.ndarray:

@@ -1,40 +1,59 @@
-"""ELLA as a classifier of any number of labels, with the same doubt as the other learner."""
+"""ELLA as a classifier of any number of labels, which abstains as TCClassifier does."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tc_perception.errors import LearningError
 from tc_perception.layout import DEFAULT_ENCODER, Layout
-from tc_perception.learning import candidates
-from tc_perception.learning.doubt import DoubtingClassifier
-from tc_perception.learning.examples import Examples, as_vectors, check_values, stored
-from tc_perception.learning.folds import near_copy_folds
+from tc_perception.learning.abstaining import AbstainingClassifier
+from tc_perception.learning.examples import Examples, as_tasks, as_vectors, check_values
+from tc_perception.learning.features import Features
 from tc_perception.learning.lifelong.ella import ELLA
 from tc_perception.learning.lifelong.kernel_features import (
     MAX_TASK_ROWS,
     KernelFeatures,
     Landmarks,
-    against_the_rest,
-    spread_rows,
+    landmark_vectors,
+    one_vs_rest,
 )
+from tc_perception.learning.saved_state import stored, stored_weights
+from tc_perception.learning.scorer import Fit, Scores
+from tc_perception.learning.sensor_weights import SensorWeights, held_out_loss, select_weights
+from tc_perception.learning.splits import near_duplicate_folds
 
 BASIS_COLUMNS = 3
 MAX_REFITS = 6
-MIRROR_ROWS = 400
-TRIAL_ROWS = 120
+MIRRORED = 400  # The most examples that are given a mirror image.
+SELECTION_ROWS = 120
 
 
-class ELLAClassifier(DoubtingClassifier):
+class LinearScorer(NamedTuple):
+    """ELLA's final weights, folded into one coefficient for each landmark and class."""
+
+    landmarks: Landmarks
+    coefficients: np.ndarray
+    biases: np.ndarray
+
+    def score(self, features: Features) -> Scores:
+        return Scores(self.landmarks.kernel(features.values) @ self.coefficients + self.biases)
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {
+            "landmarks": self.landmarks.vectors,
+            "weights": self.landmarks.weights,
+            "coefficients": self.coefficients,
+            "biases": self.biases,
+        }
+
+
+class ELLAClassifier(AbstainingClassifier):
     """Learns each label against the rest as one ELLA task, after the `support` tasks.
 
-    A support task is (X, y) or (X, y, groups). ELLA sees kernel features of the light-invariant
-    views, and its final weights fold into one coefficient for each landmark and label, which is
-    all that a saved model needs. `metric_summary_` names the senses that the kernel uses.
+    A support task is (X, y) or (X, y, groups). ELLA is given kernel features of the vectors.
     """
 
     def __init__(
@@ -42,118 +61,75 @@ class ELLAClassifier(DoubtingClassifier):
         encoder: str | Layout = DEFAULT_ENCODER,
         support: Mapping[str, tuple[Any, ...]] | None = None,
     ) -> None:
-        super().__init__(encoder)
-        self.support = support
-        self.metric_summary_: dict[str, float]
-        self._landmarks: Landmarks
+        self.encoder, self.support = encoder, support
 
-    def _learn(self, examples: Examples, folds: Sequence[np.ndarray]) -> np.ndarray:
-        support = self._separate_support(examples)
-        senses, mirrored = self._choose_views(examples)
-        kernel, features = self._features(examples, senses, mirrored, support)
-        halves = [(kernel.of(t.X), y) for t in support for _, y in against_the_rest(t.codes)]
-        ella = ELLA(min(BASIS_COLUMNS, len(halves)) or BASIS_COLUMNS)
-        for number, half in enumerate(halves):
-            ella.fit_task(f"support {number}", *half)
+    def _fit_scorer(self, examples: Examples, folds: list[np.ndarray]) -> Fit:
+        support, trial = self._disjoint_support(examples), examples.sample(SELECTION_ROWS)
+        trial_folds = near_duplicate_folds(trial.codes, trial.X[:, : self.layout_.image_width])
+
+        def loss(sensors: SensorWeights, mirror: bool) -> float:
+            features = self._features(trial, sensors, mirror)[1]
+            scores = _held_out(ELLA(), features, trial.codes, trial_folds)
+            return held_out_loss(scores, trial.codes[np.concatenate(trial_folds)])
+
+        sensors, mirror = select_weights(loss, self.layout_.beams)
+        mirror &= len(examples.X) <= MIRRORED
+        kernel, features = self._features(examples, sensors, mirror, support)
+        tasks = [(kernel.transform(t.X), y) for t in support for _, y in one_vs_rest(t.codes)]
+        ella = ELLA(min(BASIS_COLUMNS, len(tasks)) or BASIS_COLUMNS)
+        for number, task in enumerate(tasks):
+            ella.fit_task(f"support {number}", *task)
 
         planes = _planes(ella, features, examples.codes, len(examples.classes))
-        self._landmarks, self._biases = kernel, planes[-1]
-        self._coefficients = (kernel.projection @ planes[:-1]).astype(np.float32)
-        self.metric_summary_ = {senses.name: 1.0}
-        return _held_out(ella, features, examples.codes, folds)
+        coefficients = (kernel.projection @ planes[:-1]).astype(np.float32)
+        scorer = LinearScorer(kernel.landmarks, coefficients, planes[-1])
+        return Fit(scorer, _held_out(ella, features, examples.codes, folds), {sensors.name: 1.0})
 
-    def _separate_support(self, examples: Examples) -> list[Examples]:
+    def _load_scorer(self, examples: Examples, state: Mapping[str, np.ndarray]) -> LinearScorer:
+        vectors = as_vectors(stored(state, "landmarks", "f", None, self.layout_.width, nan=True))
+        check_values(vectors, self.layout_)
+        weights = stored_weights(state, self._extractor.transform(examples.X[:1]).values.shape[1])
+        return LinearScorer(
+            Landmarks(self._extractor, vectors, weights),
+            stored(state, "coefficients", "f", len(vectors), len(examples.classes)),
+            stored(state, "biases", "f", len(examples.classes)),
+        )
+
+    def _disjoint_support(self, examples: Examples) -> list[Examples]:
         """The support tasks, less each class that has a snapshot in common with the examples.
 
-        Such a class, and its near copies of that snapshot, would tell the basis the answers that
-        the held-out scores are meant to test.
+        Such a class would leak the held-out labels into the basis.
         """
-        if not isinstance(self.support, Mapping | None):
-            raise LearningError("The support tasks must be a dictionary of name: (X, y).")
-        tasks, taught = [], examples.fingerprints()
-        for name, arrays in (self.support or {}).items():
-            task = self._checked(name, arrays)
-            shared = task.codes[np.isin(task.fingerprints(), taught)]
-            task = task.take(np.flatnonzero(~np.isin(task.codes, shared)))
-            if len(np.unique(task.codes)) > 1:
-                task = Examples.of(task.X, task.codes, task.groups)
-                tasks.append(task.take(task.sample(MAX_TASK_ROWS)))
+        tasks, fingerprints = [], examples.fingerprints()
+        for task in as_tasks(self.support or {}, self.layout_).values():
+            kept = ~np.isin(task.codes, task.codes[np.isin(task.fingerprints(), fingerprints)])
+            if len(np.unique(task.codes[kept])) > 1:
+                task = Examples.of(task.X[kept], task.codes[kept], task.groups[kept])
+                tasks.append(task.sample(MAX_TASK_ROWS))
         return tasks
-
-    def _checked(self, name: str, arrays: tuple[Any, ...]) -> Examples:
-        try:
-            if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
-                raise LearningError("It must be (X, y) or (X, y, groups).")
-            task = Examples.of(*arrays)
-            check_values(task.X, Layout.resolve(self.layout_, task.X.shape[1]))
-        except LearningError as error:
-            raise LearningError(f"The support task {name!r} cannot be used. {error}") from error
-        return task
-
-    def _choose_views(self, examples: Examples) -> tuple[candidates.Senses, bool]:
-        """The balance of camera and sonar, and whether mirror images may stand as examples."""
-        rows = examples.sample(TRIAL_ROWS)
-        trial = examples.take(rows)
-        likeness = self._familiarity.likeness(self._familiarity.appearance[rows])[:, rows]
-        folds = near_copy_folds(trial.codes, likeness)
-
-        def loss(senses: candidates.Senses, mirrored: bool = False) -> float:
-            scores = _held_out(
-                ELLA(), self._features(trial, senses, mirrored)[1], trial.codes, folds
-            )
-            return candidates.held_out_loss(scores, trial.codes[np.concatenate(folds)])
-
-        beams = self.layout_.beams
-        senses = candidates.choose_senses(loss, len(rows)) if beams else candidates.CAMERA
-        if len(examples.X) > MIRROR_ROWS or not self._views.variants(trial.X[:1]):
-            return senses, False
-        return senses, candidates.first_unless_beaten((True, False), lambda m: loss(senses, m))
 
     def _features(
         self,
         examples: Examples,
-        senses: candidates.Senses,
-        mirrored: bool,
+        sensors: SensorWeights,
+        mirror: bool,
         support: Sequence[Examples] = (),
     ) -> tuple[KernelFeatures, np.ndarray]:
-        """The kernel, and examples x variants x features, where variant 0 is the real example."""
-        variants = [examples.X, *self._views.variants(examples.X)[: int(mirrored)]]
-        landmarks = spread_rows(variants, [task.X for task in support])
-        kernel = KernelFeatures(self._views, landmarks, senses, len(examples.X))
-        return kernel, np.stack([kernel.of(X) for X in variants], axis=1)
-
-    def _scores(self, X: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, None]:
-        return self._landmarks.nearness(features) @ self._coefficients + self._biases, None
-
-    def _learned_state(self) -> dict[str, np.ndarray]:
-        return {
-            "landmarks": self._landmarks.vectors,
-            "weights": self._landmarks.weights,
-            "coefficients": self._coefficients,
-            "biases": self._biases,
-            "senses": np.array(next(iter(self.metric_summary_))),
-        }
-
-    def _restore(self, examples: Examples, state: Mapping[str, np.ndarray]) -> None:
-        vectors = as_vectors(stored(state, "landmarks", "f", None, self.layout_.width, gaps=True))
-        check_values(vectors, self.layout_)
-        weights = stored(state, "weights", "f", self._views.see(examples.X[:1]).features.shape[1])
-        if not len(vectors) or (weights < 0).any():
-            raise LearningError("The saved landmarks are damaged. Train the model again.")
-        self._landmarks = Landmarks(self._views, vectors, weights)
-        self._coefficients = stored(state, "coefficients", "f", len(vectors), len(self.classes_))
-        self._biases = stored(state, "biases", "f", len(self.classes_))
-        self.metric_summary_ = {stored(state, "senses", "U").item(): 1.0}
+        """The kernel, and examples x copies x features, where copy 0 is the example itself."""
+        copies = [examples.X, *self._extractor.augment(examples.X)[: int(mirror)]]
+        landmarks = landmark_vectors(copies, [task.X for task in support])
+        kernel = KernelFeatures(self._extractor, landmarks, sensors, len(examples.X) // 2)
+        return kernel, np.stack([kernel.transform(X) for X in copies], axis=1)
 
 
 def _planes(ella: ELLA, features: np.ndarray, codes: np.ndarray, classes: int) -> np.ndarray:
     """A column for each class: its weights, then its bias. `ella` is left as it was.
 
-    Each plane scores its class's mean 1/2 and the rest's -1/2, so that a rare class has the same
-    say as a common one. A class with no examples scores -1.
+    Each plane scores its class's mean 1/2 and the rest's -1/2, so that a rare class counts as much
+    as a common one. A class with no examples scores -1.
     """
     X, codes = features.reshape(-1, features.shape[2]), np.repeat(codes, features.shape[1])
-    ella, tasks = deepcopy(ella), dict(against_the_rest(codes))
+    ella, tasks = deepcopy(ella), dict(one_vs_rest(codes))
     for code, y in tasks.items():
         ella.fit_task(code, X, y)
     planes = np.zeros((X.shape[1] + 1, classes))
@@ -168,7 +144,7 @@ def _planes(ella: ELLA, features: np.ndarray, codes: np.ndarray, classes: int) -
 
 
 def _held_out(
-    ella: ELLA, features: np.ndarray, codes: np.ndarray, folds: Sequence[np.ndarray]
+    ella: ELLA, features: np.ndarray, codes: np.ndarray, folds: list[np.ndarray]
 ) -> np.ndarray:
     """Each fold's scores from planes that never saw it. Several folds may share one refit."""
     scores: dict[int, np.ndarray] = {}
@@ -179,7 +155,7 @@ def _held_out(
     return np.vstack([scores[f] for f in range(len(folds))])
 
 
-def _batches(folds: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
+def _batches(folds: list[np.ndarray], count: int) -> list[np.ndarray]:
     """The folds' numbers, dealt into `MAX_REFITS` batches for each pass through the rows."""
     passes = (np.cumsum([len(fold) for fold in folds]) - 1) // count
     batch = passes * MAX_REFITS + np.arange(len(folds)) % MAX_REFITS

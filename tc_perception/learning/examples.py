@@ -1,4 +1,4 @@
-"""Labelled vectors, checked once so that the learners can trust them."""
+"""Labelled vectors, validated once so that the learners can trust them."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import numpy as np
 from tc_perception.errors import LearningError
 from tc_perception.labels import UNKNOWN
 from tc_perception.layout import Layout
+from tc_perception.learning.splits import even_sample, in_order_of_appearance
 
 LARGEST_VALUE = 1e12
 MAX_CLASSES = 500
@@ -20,7 +21,10 @@ MAX_CLASSES = 500
 
 @dataclass(frozen=True)
 class Examples:
-    """Vectors `X`, with `codes` that index `classes`, and `groups` numbered from zero."""
+    """Vectors `X`, with `codes` that index `classes`, and `groups` numbered from zero.
+
+    Classes and groups are numbered in order of appearance, so their names affect no result.
+    """
 
     X: np.ndarray
     codes: np.ndarray
@@ -30,7 +34,7 @@ class Examples:
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any = None) -> Examples:
         vectors = as_vectors(X)
-        classes, codes = numbered(y, len(vectors), "labels")
+        classes, codes = in_order_of_appearance(as_names(y, len(vectors), "labels"))
         if len(classes) < 2:
             raise LearningError(
                 f"Learning needs examples of two labels or more, but there are {len(classes)}."
@@ -41,29 +45,18 @@ class Examples:
             )
         if UNKNOWN in classes.tolist():
             raise LearningError(f"{UNKNOWN!r} is the answer for doubt. Give that label a new name.")
-        if groups is None:
-            return cls(vectors, codes, classes, np.zeros_like(codes))
-        return cls(vectors, codes, classes, numbered(groups, len(vectors), "groups")[1])
+        groups = np.zeros_like(codes) if groups is None else as_names(groups, len(codes), "groups")
+        return cls(vectors, codes, classes, in_order_of_appearance(groups)[1])
 
     def take(self, rows: np.ndarray) -> Examples:
         return Examples(self.X[rows], self.codes[rows], self.classes, self.groups[rows])
 
-    def sample(self, limit: int) -> np.ndarray:
-        """Up to about `limit` rows, shared evenly by the classes, then by each class's groups."""
-        if len(self.X) <= limit:
-            return np.arange(len(self.X))
-        picks = []
-        for code, share in enumerate(_fair_shares(np.bincount(self.codes), limit)):
-            members = np.flatnonzero(self.codes == code)
-            members = members[np.argsort(self.groups[members], kind="stable")]
-            sizes = np.unique(self.groups[members], return_counts=True)[1]
-            progress = np.cumsum(np.repeat(_fair_shares(sizes, share) / sizes, sizes))
-            marks = np.arange(max(round(share), 1)) + min(share, 1) / 2
-            picks.append(members[np.searchsorted(progress, marks).clip(max=len(members) - 1)])
-        return np.unique(np.concatenate(picks))
+    def sample(self, limit: int) -> Examples:
+        """Up to `limit` examples, spread evenly over the classes and groups."""
+        return self.take(even_sample(limit, self.codes, self.groups))
 
     def fingerprints(self) -> np.ndarray:
-        """A checksum of each row, by which the same snapshot is known in another task."""
+        """A checksum of each row, to recognise the same snapshot in another task."""
         return np.array([zlib.crc32(row.tobytes()) for row in self.X], np.uint32)
 
     def digest(self) -> str:
@@ -72,6 +65,23 @@ class Examples:
         for part in (self.X, self.codes, self.groups):
             content.update(np.ascontiguousarray(part).data)
         return content.hexdigest()
+
+
+def as_tasks(tasks: Any, layout: Layout | None = None) -> dict[str, Examples]:
+    """A dictionary of name: (X, y) or (X, y, groups), validated against `layout` if given."""
+    if not isinstance(tasks, Mapping):
+        raise LearningError("Give the support tasks as a dictionary of name: (X, y).")
+    validated = {}
+    for name, task in tasks.items():
+        try:
+            if not isinstance(task, tuple | list) or len(task) not in (2, 3):
+                raise LearningError("A task is (X, y) or (X, y, groups).")
+            validated[name] = examples = Examples.of(*task)
+            if layout:
+                check_values(examples.X, Layout.resolve(layout, examples.X.shape[1]))
+        except LearningError as error:
+            raise LearningError(f"The support task {name!r} cannot be used. {error}") from error
+    return validated
 
 
 def as_vectors(X: Any) -> np.ndarray:
@@ -97,35 +107,8 @@ def check_values(X: np.ndarray, layout: Layout) -> None:
         )
 
 
-def stored(
-    state: Mapping[str, np.ndarray], key: str, kinds: str, *shape: int | None, gaps: bool = False
-) -> np.ndarray:
-    """The array `key` of a saved state, which must have a dtype of `kinds` and this shape.
-
-    None in `shape` allows any length, and `gaps` allows NaN.
-    """
-    if key not in state:
-        raise LearningError(f"The saved state has no {key!r}. Train the model again.")
-    array = np.asarray(state[key])
-    if (
-        array.dtype.kind not in kinds
-        or array.ndim != len(shape)
-        or any(want not in (None, have) for want, have in zip(shape, array.shape, strict=True))
-        or (array.dtype.kind == "f" and (np.isinf(array) if gaps else ~np.isfinite(array)).any())
-    ):
-        raise LearningError(f"{key!r} in the saved state is damaged. Train the model again.")
-    return array
-
-
-def _fair_shares(sizes: np.ndarray, total: float) -> np.ndarray:
-    """Equal shares of `total`, where what the small cannot use goes to the large."""
-    ordered = np.sort(sizes)
-    levels = (total - (np.cumsum(ordered) - ordered)) / np.arange(len(sizes), 0, -1)
-    return np.minimum(sizes, levels.max())
-
-
-def numbered(values: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values in order, and each row's index among them."""
+def as_names(values: Any, count: int, what: str) -> np.ndarray:
+    """Labels or groups as a flat array, one for each of `count` rows."""
     try:
         column = np.asarray(values)
         if column.dtype == object:
@@ -136,4 +119,4 @@ def numbered(values: Any, count: int, what: str) -> tuple[np.ndarray, np.ndarray
         raise LearningError(f"X has {count} rows, but the {what} have the shape {column.shape}.")
     if column.dtype.kind not in "Uiubf" or (column != column).any():
         raise LearningError(f"The {what} must be strings or integers, with none missing.")
-    return np.unique(column, return_inverse=True)
+    return column

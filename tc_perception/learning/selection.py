@@ -6,21 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tc_perception.layout import Layout
-from tc_perception.learning import candidates
 from tc_perception.learning.examples import Examples
+from tc_perception.learning.features import extractor_for
 from tc_perception.learning.lifelong.ella import ELLA
 from tc_perception.learning.lifelong.kernel_features import (
     MAX_TASK_ROWS,
     KernelFeatures,
-    against_the_rest,
-    spread_rows,
+    landmark_vectors,
+    one_vs_rest,
 )
 from tc_perception.learning.lifelong.task_selection import RankedTask, rank_tasks
-from tc_perception.learning.views import views_of
+from tc_perception.learning.sensor_weights import SensorWeights
 
 __all__ = ["rank_pilots", "rank_tasks"]
 
-TYPICAL_ROWS = 20
+TYPICAL_CLASS_SIZE = 10
+# One kernel serves all the tasks, whichever sensor each of them needs.
+BOTH = SensorWeights("camera and sonar", 1, 1.5, 0.2, 0.04, ridge=0)
 
 
 def rank_pilots(
@@ -39,20 +41,20 @@ def rank_pilots(
     if not pilots:
         return []
     tasks = [*learned, *pilots.values(), *([target] if target else [])]
-    landmarks = spread_rows([task.X[task.sample(MAX_TASK_ROWS)] for task in tasks])
-    kernel = KernelFeatures(views_of(layout), landmarks, candidates.BOTH, TYPICAL_ROWS)
+    landmarks = landmark_vectors([task.sample(MAX_TASK_ROWS).X for task in tasks])
+    kernel = KernelFeatures(extractor_for(layout), landmarks, BOTH, TYPICAL_CLASS_SIZE)
 
-    def halves(task: Examples) -> list[tuple]:
-        task = task.take(task.sample(MAX_TASK_ROWS))
-        features = kernel.of(task.X)
-        return [(features, y) for _, y in against_the_rest(task.codes)]
+    def binary_tasks(task: Examples) -> list[tuple]:
+        task = task.sample(MAX_TASK_ROWS)
+        features = kernel.transform(task.X)
+        return [(features, y) for _, y in one_vs_rest(task.codes)]
 
     ella = ELLA()
-    for number, half in enumerate(half for task in learned for half in halves(task)):
-        ella.fit_task(number, *half)
-    owned = [(name, half) for name, task in pilots.items() for half in halves(task)]
-    numbered = {str(number): half for number, (_, half) in enumerate(owned)}
-    goal = halves(target)[0] if target else None
+    for number, binary in enumerate(binary for task in learned for binary in binary_tasks(task)):
+        ella.fit_task(number, *binary)
+    owned = [(name, binary) for name, task in pilots.items() for binary in binary_tasks(task)]
+    numbered = {str(number): binary for number, (_, binary) in enumerate(owned)}
+    goal = binary_tasks(target)[0] if target else None
     best: dict[str, RankedTask] = {}
     for ranked in rank_tasks(ella, numbered, selector, target=goal, seed=seed):
         name = owned[int(ranked.name)][0]

@@ -176,7 +176,7 @@ class Detector:
         self._vectoriser = Vectoriser(model.layout)
         self._pictures = PictureCheck(model.grids)
         self._viewpoints = {
-            door.name: Viewpoints(model.expert(door.name).viewpoints, self._door_settings)
+            door.name: Viewpoints(model.for_door(door.name).viewpoints, self._door_settings)
             for door in (self.locator.doors if self.locator else ())
         }
         self.model, self.sensor_mismatch = model, ""

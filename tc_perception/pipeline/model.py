@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from tc_perception.labels import NO_DOOR, name_key
 from tc_perception.layout import Layout
+from tc_perception.learning.abstaining import AbstainingClassifier
 from tc_perception.learning.classifier import TCClassifier
+from tc_perception.storage.model_file import FORMAT_VERSION
 from tc_perception.storage.snapshot import same_reach
 
 if TYPE_CHECKING:
@@ -37,20 +42,31 @@ class Answer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Expert:
-    """A fitted learner, and for each of its examples the row in `Model.grids`.
+class DoorModel:
+    """The classifier for one door or for all, and each of its examples' rows in `Model.grids`.
 
-    `viewpoints` says where its door was taught from, in the rows that doors/viewpoints.py reads.
+    `load` gives the classifier, so that a large site need not keep them all in memory.
+    `viewpoints` says where the door was taught from, in the rows that doors/viewpoints.py reads.
     """
 
-    learner: Any
+    load: Callable[[], AbstainingClassifier]
     rows: np.ndarray
-    viewpoints: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    viewpoints: np.ndarray
+
+    @classmethod
+    def of(
+        cls, classifier: AbstainingClassifier, rows: np.ndarray, viewpoints: Any = ()
+    ) -> DoorModel:
+        return cls(lambda: classifier, rows, np.reshape(viewpoints, (-1, 4)))
+
+    @property
+    def classifier(self) -> AbstainingClassifier:
+        return self.load()
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`experts` has one entry for each door that is a task of its own, and `POOLED` for the rest.
+    """`door_models` has an entry for each door that is its own task, and `POOLED` for the rest.
 
     `grids` holds the examples as 10x10 pictures, to show which one a frame is nearest to.
     `clusters` is kept so that the next training recomputes only the tasks that changed.
@@ -60,25 +76,37 @@ class Model:
     learner: str
     layout: Layout
     reach: float
-    experts: dict[str, Expert]
+    door_models: dict[str, DoorModel]
     grids: np.ndarray
     clusters: TaskClusters | None = None
     summary: dict[str, Any] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
 
     @property
     def labels(self) -> list[str]:
-        return [str(label) for label in self.experts[POOLED].learner.classes_]
+        return [str(label) for label in self.door_models[POOLED].classifier.classes_]
 
-    def expert(self, door: str) -> Expert:
-        return self.experts.get(door) or self.experts[POOLED]
+    @property
+    def can_decide(self) -> bool:
+        """Whether it can ever give an answer that raises an alert."""
+        return any(
+            set(each.classifier.decidable_) - {NO_DOOR} for each in self.door_models.values()
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[str, DoorModel]:
+        return {name_key(door): door_model for door, door_model in self.door_models.items()}
+
+    def for_door(self, door: str) -> DoorModel:
+        return self._by_name.get(name_key(door)) or self.door_models[POOLED]
 
     def classify_vector(self, vector: np.ndarray, door: str = "") -> Answer:
-        """What the door's expert makes of one vector. `example` is the nearest row of `grids`."""
-        expert = self.expert(door)
-        said = expert.learner.assess(vector[None])
-        label, guess, reason = str(said.labels[0]), str(said.guesses[0]), str(said.reasons[0])
-        example = int(expert.rows[said.nearest[0]])
-        return Answer(label, guess, float(said.confidence[0]), reason, example)
+        """The door's answer for one vector. `example` is the nearest row of `grids`."""
+        door_model = self.for_door(door)
+        result = door_model.classifier.assess(vector[None])
+        label, guess, reason = str(result.labels[0]), str(result.guesses[0]), str(result.reasons[0])
+        example = int(door_model.rows[result.nearest[0]])
+        return Answer(label, guess, float(result.confidence[0]), reason, example)
 
     def sensor_mismatch(self, beams: int, reach: float = 0.0) -> str:
         """Why this model cannot work with a ring of `beams` (0: none) and `reach`, or ""."""

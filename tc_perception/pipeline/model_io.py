@@ -2,34 +2,39 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tc_perception.layout import GRID, ONNX_PREFIX, Layout, onnx_path
+from tc_perception.learning.abstaining import AbstainingClassifier
 from tc_perception.learning.clustering.clusters import TaskClusters
-from tc_perception.pipeline.model import POOLED, Expert, Model, learner_class
+from tc_perception.pipeline.model import POOLED, DoorModel, Model, learner_class
+from tc_perception.pipeline.model_migration import from_format_1
 from tc_perception.storage.model_file import open_model_file, write_model_file
 
+CACHED_CLASSIFIERS = 8
 
-def save_model(model: Model, path: str | Path) -> None:
+
+def save_model(model: Model, path: str | Path, keep_previous: bool = False) -> None:
     header = {
         "task": model.task,
         "learner": model.learner,
         "layout": asdict(model.layout),
         "reach": model.reach,
-        "doors": list(model.experts),
+        "doors": list(model.door_models),
         "summary": model.summary,
     }
     arrays: dict[str, Any] = {"grids": model.grids}
-    for number, expert in enumerate(model.experts.values()):
-        arrays[f"rows{number}"] = expert.rows
-        arrays[f"viewpoints{number}"] = expert.viewpoints
-        arrays |= _prefixed(f"expert{number}.", expert.learner.state())
+    for number, door_model in enumerate(model.door_models.values()):
+        arrays[f"rows{number}"] = door_model.rows
+        arrays[f"viewpoints{number}"] = door_model.viewpoints
+        arrays |= _prefixed(f"expert{number}.", door_model.classifier.state())
     if model.clusters is not None:
         arrays |= _prefixed("clusters.", model.clusters.state())
-    write_model_file(path, header, arrays)
+    write_model_file(path, header, arrays, keep_previous)
 
 
 def load_model(path: str | Path, *, with_clusters: bool = False) -> Model:
@@ -38,20 +43,30 @@ def load_model(path: str | Path, *, with_clusters: bool = False) -> Model:
     with open_model_file(path) as (header, arrays):
         layout = _with_network_beside(Layout(**header["layout"]), path)
         grids = arrays["grids"].reshape(-1, GRID, GRID, 3)
-        experts = {}
-        for number, door in enumerate(header["doors"]):
-            state = _under(f"expert{number}.", arrays)
-            learner = learner_class(header["learner"]).from_state(state, layout)
-            learner.assess(np.full((1, layout.width), 0.5, np.float32))
-            viewpoints = arrays[f"viewpoints{number}"].astype(float).reshape(-1, 4)
-            experts[door] = Expert(learner, arrays[f"rows{number}"], viewpoints)
-        if POOLED not in experts:
-            raise ValueError("it has no pooled learner")
-        clusters = None
-        if with_clusters and (state := _under("clusters.", arrays)):
+        version, door_models, clusters = header["version"], {}, None
+        if (with_clusters or version == 1) and (state := _under("clusters.", arrays)):
             clusters = TaskClusters.from_state(state)
+            if version == 1:  # Their features have changed, so no task counts as known.
+                clusters.digests = ("",) * len(clusters.names)
+        states = [_under(f"expert{number}.", arrays) for number in range(len(header["doors"]))]
+        if version == 1:
+            states = [from_format_1(state, layout, clusters) for state in states]
+
+        @lru_cache(maxsize=CACHED_CLASSIFIERS)
+        def classifier(number: int) -> AbstainingClassifier:
+            return learner_class(header["learner"]).from_state(states[number], layout)
+
+        for number, door in enumerate(header["doors"]):
+            classifier(number).assess(np.full((1, layout.width), 0.5, np.float32))
+            viewpoints = arrays[f"viewpoints{number}"].astype(float).reshape(-1, 4)
+            door_models[door] = DoorModel(
+                partial(classifier, number), arrays[f"rows{number}"], viewpoints
+            )
+        if POOLED not in door_models:
+            raise ValueError("it has no pooled classifier")
         task, learner, reach = header["task"], header["learner"], float(header["reach"])
-        return Model(task, learner, layout, reach, experts, grids, clusters, header["summary"])
+        summary = header["summary"]
+        return Model(task, learner, layout, reach, door_models, grids, clusters, summary, version)
 
 
 def _with_network_beside(layout: Layout, model: Path) -> Layout:

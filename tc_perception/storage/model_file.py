@@ -5,6 +5,7 @@ import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,25 +15,33 @@ from tc_perception.errors import StorageError
 from tc_perception.storage.atomic import replacing
 
 FORMAT = "tc_perception model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 512 * 2**20
+KEPT_MODELS = 3
 
 
-def previous_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.previous")
+def previous_path(path: Path, age: int = 1) -> Path:
+    """NAME.previous, then NAME.previous.2 and so on."""
+    return path.with_name(f"{path.name}.previous" + (f".{age}" if age > 1 else ""))
 
 
-def write_model_file(path: str | Path, header: Mapping[str, Any], arrays: dict[str, Any]) -> None:
-    """Write atomically, and keep the file that was there as NAME.previous."""
+def write_model_file(
+    path: str | Path, header: Mapping[str, Any], arrays: dict[str, Any], keep_previous: bool
+) -> None:
+    """Write atomically. With `keep_previous`, the file that was there becomes NAME.previous."""
     path = Path(path).expanduser().resolve()
     text = json.dumps({"format": FORMAT, "version": FORMAT_VERSION, **header})
     arrays = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
     _check_size(path, sum(np.asarray(array).nbytes for array in arrays.values()))
     with replacing(path) as file:
         np.savez(file, **arrays)
-        if path.is_file() and path.stat().st_size:
-            with path.open("rb") as old, replacing(previous_path(path)) as previous:
-                shutil.copyfileobj(old, previous)
+        if keep_previous:
+            files = [path, *(previous_path(path, age) for age in range(1, KEPT_MODELS + 1))]
+            for newer, older in reversed(list(pairwise(files))):
+                if newer.is_file():
+                    with replacing(older) as copy:
+                        copy.write(newer.read_bytes())
+                    shutil.copymode(path, older)
 
 
 @contextmanager

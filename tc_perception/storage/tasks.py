@@ -1,26 +1,20 @@
-"""Tasks over labels, as in the paper's Table 2: read from a file, or derived from the data."""
+"""Tasks over labels, as in the paper's Table 2, and the file that defines them."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tc_perception.errors import SettingsError
-from tc_perception.labels import DOOR_LABELS, DOOR_TASK, NO_DOOR, clean_label
+from tc_perception.labels import DOOR_LABELS, DOOR_TASK, clean_label, clean_name
 from tc_perception.storage.snapshot import Snapshot
 from tc_perception.yaml_file import read_section
 
 EXAMPLE = "tasks: {people: [red_coat, blue_coat], presence: {door: [open, closed], wall: [wall]}}"
-# The transfer matrix needs examples to teach from and others to test on.
-MIN_SUPPORT = 3
-MIN_FOR_OWN_DOOR = 5
-MAX_DERIVED = 12
 
 
 @dataclass(frozen=True)
@@ -57,10 +51,11 @@ DOOR = Task(DOOR_TASK, DOOR_LABELS)
 
 
 def load_tasks(path: str | Path) -> dict[str, Task]:
+    """The tasks in a task file, or none if `path` is empty."""
     tasks: dict[str, Task] = {}
-    for text, entry in read_section(path, "tasks", EXAMPLE).items():
+    for text, entry in read_section(path, "tasks", EXAMPLE).items() if path else ():
         try:
-            name = clean_label(text)
+            name = clean_name(text)
             if name in tasks:
                 raise SettingsError("It is defined twice.")
             tasks[name] = Task(name, _classes(entry))
@@ -71,7 +66,7 @@ def load_tasks(path: str | Path) -> dict[str, Task]:
 
 def target_task(name: str, defined: dict[str, Task], labels: Iterable[str]) -> Task:
     """The task to deploy. Without a task file, one that is not `door` has every label."""
-    name = clean_label(name)
+    name = clean_name(name)
     if name in defined:
         return defined[name]
     if name == DOOR_TASK:
@@ -81,69 +76,9 @@ def target_task(name: str, defined: dict[str, Task], labels: Iterable[str]) -> T
     return Task(name, {label: label for label in labels})
 
 
-def door_tasks(target: Task, snapshots: Sequence[Snapshot]) -> list[Task]:
-    """The target at each door that has enough snapshots of every class but `no_door`."""
-    wanted = set(target.select(snapshots)[1]) - {NO_DOOR}
-    doors = sorted({snapshot.door for snapshot in snapshots} - {""})
-    tasks = [Task(f"{target.name} at {door}", target.classes, door=door) for door in doors]
-    return [task for task in tasks if _ample(task, snapshots, MIN_FOR_OWN_DOOR) >= wanted]
-
-
-def support_tasks(
-    target: Task, defined: dict[str, Task], snapshots: Sequence[Snapshot]
-) -> list[Task]:
-    """The other defined tasks or, without a task file, those that `snapshots` suggest."""
-    if defined:
-        others = [task for task in defined.values() if task.name != target.name]
-        return [task for task in others if len(_ample(task, snapshots, MIN_SUPPORT)) > 1]
-    return [
-        *_slices(target, snapshots)[-MAX_DERIVED:],
-        *_label_pairs(target, snapshots)[:MAX_DERIVED],
-    ]
-
-
-def _slices(target: Task, snapshots: Sequence[Snapshot]) -> list[Task]:
-    """The target at each door and within each session, where there are several of them."""
-    doors = sorted({snapshot.door for snapshot in snapshots} - {""})
-    sessions = dict.fromkeys(snapshot.session for snapshot in snapshots)
-    kinds = (
-        [
-            Task(
-                f"{target.name} in {session.name} ({session.key[:4]})",
-                target.classes,
-                None,
-                session.key,
-            )
-            for session in sessions
-        ],
-        [Task(f"{target.name} at {door}", target.classes, door=door) for door in doors],
-    )
-    usable = [[t for t in kind if len(_ample(t, snapshots, MIN_SUPPORT)) > 1] for kind in kinds]
-    return [task for kind in usable if len(kind) > 1 for task in kind]
-
-
-def _label_pairs(target: Task, snapshots: Sequence[Snapshot]) -> list[Task]:
-    """Pairs of the labels outside the target, unless that sets one session against another."""
-    sessions: defaultdict[str, list[str]] = defaultdict(list)
-    for snapshot in snapshots:
-        if snapshot.label not in target.classes:
-            sessions[snapshot.label].append(snapshot.session.key)
-    ample = {label: set(keys) for label, keys in sessions.items() if len(keys) >= MIN_SUPPORT}
-    return [
-        Task(f"{one} or {other}", {one: one, other: other})
-        for one, other in combinations(sorted(ample), 2)
-        if ample[one] & ample[other] or min(len(ample[one]), len(ample[other])) > 1
-    ]
-
-
-def _ample(task: Task, snapshots: Sequence[Snapshot], least: int) -> set[str]:
-    classes, counts = np.unique(task.select(snapshots)[1], return_counts=True)
-    return set(classes[counts >= least])
-
-
 def _classes(entry: Any) -> dict[str, str]:
     if _is_names(entry):
-        entry = {label: [label] for label in entry}
+        entry = {clean_label(label): [label] for label in entry}
     if not isinstance(entry, dict):
         raise SettingsError(f"Give a list of labels, or classes with their labels: {EXAMPLE}")
     classes: dict[str, str] = {}
@@ -152,7 +87,7 @@ def _classes(entry: Any) -> dict[str, str]:
         if not _is_names(labels) or not labels:
             raise SettingsError(f"The class {name!r} needs a list of labels.")
         for label in map(clean_label, labels):
-            if classes.setdefault(label, clean_label(name)) != clean_label(name):
+            if classes.setdefault(label, clean_name(name)) != clean_name(name):
                 raise SettingsError(f"The label {label!r} is in two classes.")
     if len(set(classes.values())) < 2:
         raise SettingsError("A task needs two classes or more.")

@@ -100,6 +100,6 @@ def test_a_door_is_blocked_from_where_it_was_taught(tmp_path, doors_file, sonar_
 @pytest.mark.parametrize("learner", ["knn", "paper", "ella"])
 def test_training_finds_where_open_looks_closed(tmp_path, doors_file, learner):
     model = teach(tmp_path, learner, misleading=True)
-    rows = load_model(model).experts["lab"].viewpoints
+    rows = load_model(model).door_models["lab"].viewpoints
     assert rows[rows[:, 3] == Taught.MISTAKEN, :3].tolist() == [list(FAR)]
     assert meet_closed_door(model, doors_file, FAR)[0] == []

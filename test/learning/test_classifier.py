@@ -1,14 +1,22 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from tc_perception import Layout, TCClassifier, cluster_tasks
 from tc_perception.errors import LearningError
-from tc_perception.learning.doubt import DoubtingClassifier
-from tc_perception.learning.examples import Examples, stored
-from tc_perception.learning.neighbours import WhitenedNeighbours
+from tc_perception.learning.abstaining import AbstainingClassifier
+from tc_perception.learning.ella_classifier import ELLAClassifier
+from tc_perception.learning.saved_state import stored
+from tc_perception.learning.scorer import Fit, Scores
 
 METHODS = pytest.mark.parametrize("method", ["views", "paper", "plain"])
 DOORS = ("open", "closed")
@@ -48,14 +56,35 @@ def test_neighbours_match_scikit_learn(method, k, classes):
     assert np.array_equal(model.assess(queries).nearest, peer.kneighbors(queries * roots)[1][:, 0])
 
 
-def test_closed_form_held_out_scores_equal_refitting():
-    features = np.random.default_rng(0).random((12, 2, 5), np.float32)
-    codes, weights, fold = np.repeat([0, 1], 6), np.ones(5, np.float32), np.array([2, 8])
-    whole = WhitenedNeighbours(features, codes, weights, 0, ridge=0.05)
-    rest = WhitenedNeighbours(
-        np.delete(features, fold, 0), np.delete(codes, fold), weights, 0, 0.05
+def test_it_works_in_scikit_learn():
+    X, y = scenes()
+    model = clone(TCClassifier(method="plain", k=3))
+    assert is_classifier(model) and (model.method, model.k) == ("plain", 3)
+    pipeline = make_pipeline(FunctionTransformer(np.sqrt), TCClassifier())
+    for scoring in (None, "roc_auc"):
+        assert cross_val_score(pipeline, X, y, scoring=scoring, error_score="raise").min() == 1
+    search = GridSearchCV(TCClassifier(), {"method": ["views", "plain"]}, cv=2).fit(X, y)
+    assert np.array_equal(search.predict(X), y)
+
+
+def test_fitting_imports_no_scikit_learn():
+    program = (
+        "import sys, numpy; from tc_perception import TCClassifier; X = numpy.eye(300)[:6]; "
+        "TCClassifier().fit(X, [0, 1] * 3).decide(X); assert 'sklearn' not in sys.modules"
     )
-    np.testing.assert_allclose(whole.held_out([fold]), rest.scores(features[fold, 0])[0], atol=0.01)
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("model", [TCClassifier(), TCClassifier(method="plain"), ELLAClassifier()])
+def test_renaming_the_labels_changes_no_answer(model):
+    X, y = scenes((*DOORS, "no_door"), count=25)
+    names = {"open": "closed", "closed": "zebra", "no_door": "open", "unknown": "unknown"}
+    queries = np.vstack([np.linspace(X[0], X[1], 30), np.linspace(X[1], X[2], 30)])
+    groups = np.arange(len(y)) // 30
+    before = model.fit(X, y, groups).assess(queries)
+    after = model.fit(X, [names[label] for label in y], -groups).assess(queries)
+    assert [names[label] for label in before.labels] == after.labels.tolist()
+    assert np.array_equal(before.confidence, after.confidence)
 
 
 @METHODS
@@ -134,15 +163,12 @@ def test_beams_that_were_never_taught_are_not_faulty(method):
     assert set(model.assess(queries).reasons) == {"faulty sonars"}
 
 
-def test_an_echo_from_before_the_shut_leaf_gives_unknown():
+def test_a_shut_door_stays_closed_from_nearer_than_it_was_taught():
     X, y = scenes(count=40)
     X[:, [323, 300, 301]] = np.random.default_rng(0).uniform(0.4, 0.6, (len(X), 1))
     model, shut = TCClassifier().fit(X, y), X[y == "closed"]
-    shut[:, [323, 300, 301]] = 0.5
+    shut[:, [323, 300, 301]] = 0.2
     assert set(model.decide(shut)) == {"closed"}
-    shut[:, [323, 300, 301]] = 0.25
-    assert set(model.predict(shut)) == {"closed"}
-    assert set(model.decide(shut)) == {"unknown"}
 
 
 def test_confidence_is_low_only_where_the_labels_are_mixed():
@@ -180,8 +206,6 @@ def test_notes_say_how_far_sessions_could_be_checked():
 def test_a_large_collection_is_thinned_but_keeps_a_small_session():
     X, y = scenes(count=2000)
     groups = np.arange(len(y)) >= len(y) - 10
-    rows = Examples.of(X, y, groups).sample(100)
-    assert (len(rows), groups[rows].sum(), (y[rows] == "open").sum()) == (100, 10, 50)
     found = TCClassifier().fit(X, y, groups).assess(X[-10:])
     assert found.nearest.tolist() == list(range(len(y) - 10, len(y)))
 
@@ -222,26 +246,34 @@ def test_bad_input_is_refused():
         TCClassifier().fit(X, y).decide(X[:, :300])
 
 
-class NearestMean(DoubtingClassifier):
-    def _learn(self, examples, folds):
-        held_out = []
-        for rows in folds:
-            self._means = self._means_of(examples.take(np.delete(np.arange(len(examples.X)), rows)))
-            held_out.append(self._scores(examples.X[rows], None)[0])
-        self._means = self._means_of(examples)
-        return np.vstack(held_out)
+class MeanScorer:
+    def __init__(self, means):
+        self.means = means
 
-    def _means_of(self, examples):
-        return np.array([examples.X[examples.codes == c].mean(0) for c in (0, 1)])
+    def score(self, features):
+        return Scores(self.scores(features.vectors))
 
-    def _scores(self, X, features):
-        return -1000 * ((X[:, None] - self._means) ** 2).sum(2), None
+    def scores(self, X):
+        return -1000 * ((X[:, None] - self.means) ** 2).sum(2)
 
-    def _learned_state(self):
-        return {"means": self._means}
+    def state(self):
+        return {"means": self.means}
 
-    def _restore(self, examples, state):
-        self._means = stored(state, "means", "f", 2, self.layout_.width)
+
+class NearestMean(AbstainingClassifier):
+    def __init__(self, encoder="grid"):
+        self.encoder = encoder
+
+    def _fit_scorer(self, examples, folds):
+        def without(rows):
+            X, codes = np.delete(examples.X, rows, 0), np.delete(examples.codes, rows)
+            return MeanScorer(np.array([X[codes == code].mean(0) for code in (0, 1)]))
+
+        held_out = [without(rows).scores(examples.X[rows]) for rows in folds]
+        return Fit(without([]), np.vstack(held_out), {})
+
+    def _load_scorer(self, examples, state):
+        return MeanScorer(stored(state, "means", "f", 2, self.layout_.width))
 
 
 def test_another_learner_gets_doubt_from_its_scores_alone():

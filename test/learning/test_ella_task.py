@@ -54,7 +54,7 @@ def test_the_code_is_the_best_over_every_pattern_of_signs(seed, sparsity, distin
     best = np.inf
     for signs in map(np.array, itertools.product([-1, 0, 1], repeat=3)):
         code = np.linalg.pinv(gram * np.outer(signs, signs) ** 2) @ (moment - sparsity * signs / 2)
-        best = min(best, model.misfit(basis @ code) + sparsity * np.abs(code).sum())
+        best = min(best, model.excess_loss(basis @ code) + sparsity * np.abs(code).sum())
     # The solver's jitter acts as a faint ridge, which shows on nearly parallel columns.
     assert model.encode(basis, sparsity)[1] <= best * (1 + 1e-3)
 

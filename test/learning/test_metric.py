@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from tc_perception.learning import metric
+from tc_perception.learning.clustering import metric
+from tc_perception.learning.distances import squared_distances
 
 
 def task_decided_by(column, seed=0, counts=(30, 30)):
@@ -16,12 +17,12 @@ def test_distances_match_scipy():
     rng = np.random.default_rng(0)
     A, B, weights = rng.random((5, 7)), rng.random((6, 7)), rng.random(7)
     expected = cdist(A, B, "sqeuclidean", w=weights)
-    np.testing.assert_allclose(metric.squared_distances(A, B, weights), expected)
+    np.testing.assert_allclose(squared_distances(A, B, weights), expected)
 
 
 def test_a_missing_column_drops_out_and_the_rest_stand_in():
     A, B = np.array([[0.0, np.nan, 1.0]]), np.array([[1.0, 9.0, 1.0], [np.nan, 9.0, 3.0]])
-    np.testing.assert_allclose(metric.squared_distances(A, B, np.ones(3)), [[1.5, 12.0]])
+    np.testing.assert_allclose(squared_distances(A, B, np.ones(3)), [[1.5, 12.0]])
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,5 +1,6 @@
 """The classifier and the edges encoder on public photos."""
 
+import csv
 from functools import cache
 from itertools import groupby
 
@@ -9,6 +10,7 @@ import pytest
 
 from tc_perception import TCClassifier, encode
 from tc_perception.sensing.edges import edge_features
+from tc_perception.sensing.pictures import read_image_file
 
 ENCODERS = pytest.mark.parametrize("encoder", ["grid", "edges"])
 
@@ -125,3 +127,27 @@ def test_edges_name_the_place_and_the_orientation():
     assert cells[:, 2, 0].min() > 0.8
     assert np.count_nonzero(cells) == 10
     assert edge_features(picture.transpose(1, 0, 2).copy()).reshape(10, 10, 6)[2, :, 3].min() > 0.8
+
+
+@cache
+def bus_days(folder, encoder="grid"):
+    rows = list(csv.DictReader((folder / "doors/bus_days/manifest.csv").read_text().splitlines()))
+    pictures = [read_image_file(folder / "doors/bus_days" / row["file"]) for row in rows]
+    y, days = (np.array([row[key] for row in rows]) for key in ("label", "group"))
+    return vectors(pictures, encoder), y, np.char.endswith(days, "03")
+
+
+@pytest.mark.parametrize("counts", [(5, 20), (5, 181), (20, 181), (66, 5), (66, 181)])
+def test_more_photos_of_one_day_do_not_cost_the_other_days(shared_data, counts):
+    X, y, first_day = bus_days(shared_data)
+
+    def right(*counts):
+        rng, shares = np.random.default_rng(0), []
+        for _ in range(8):
+            members = [np.flatnonzero(first_day & (y == label)) for label in ("open", "closed")]
+            rows = np.hstack([rng.permutation(m)[:n] for m, n in zip(members, counts, strict=True)])
+            labels = TCClassifier().fit(X[rows], y[rows]).decide(X[~first_day])
+            shares.append(np.mean(labels == y[~first_day]))
+        return np.mean(shares)
+
+    assert right(*counts) > 0.9 * right(5, 5) > 0.6

@@ -15,7 +15,6 @@ from tc_perception.offline.training.dataset import Dataset
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.snapshot import Profile, Session, Snapshot
 from tc_perception.storage.store import SnapshotStore
-from tc_perception.storage.tasks import DOOR
 from world import entry, refusal, run, write_data
 
 
@@ -71,7 +70,7 @@ def parsed(path):
 )
 def test_each_snapshot_is_tested_once_and_never_with_its_session_unless_that_is_said(runs):
     dataset = noise(("a", "open", 4), ("b", "closed", 4), *runs)
-    split, sessions = folds.split(dataset, DOOR), folds.sessions_of(dataset)
+    split, sessions = folds.split(dataset), folds.sessions_of(dataset)
     labels = np.array([snapshot.label for snapshot in dataset.snapshots])
     tested = np.sort(np.concatenate([fold.test for fold in split.folds]))
     assert tested.tolist() == np.flatnonzero(labels != "person").tolist()
@@ -84,44 +83,37 @@ def test_each_snapshot_is_tested_once_and_never_with_its_session_unless_that_is_
 
 
 def test_one_session_is_cut_into_stretches_for_each_label():
-    split = folds.split(noise(("a", "open", 10), ("a", "closed", 5)), DOOR)
+    split = folds.split(noise(("a", "open", 10), ("a", "closed", 5)))
     assert split.by_time == ["closed", "open"]
     assert [fold.test.tolist() for fold in split.folds[:2]] == [[0, 1, 10], [2, 3, 11]]
 
 
 def test_only_the_label_that_has_one_session_is_held_out_by_time():
     runs = [(session, label, 4) for session in "ab" for label in ("open", "closed")]
-    assert folds.split(noise(*runs, ("a", "no_door", 4)), DOOR).by_time == ["no_door"]
+    assert folds.split(noise(*runs, ("a", "no_door", 4))).by_time == ["no_door"]
 
 
 def test_a_few_stray_snapshots_are_no_session_to_teach_from():
     runs = [(name, label, n) for name, n in (("a", 30), ("b", 3)) for label in ("open", "closed")]
-    assert folds.split(noise(*runs), DOOR).by_time == ["closed", "open"]
+    assert folds.split(noise(*runs)).by_time == ["closed", "open"]
 
 
 def test_a_near_copy_of_a_tested_snapshot_is_not_taught():
     dataset = noise(("a", "open", 10), ("a", "closed", 10))
     dataset.grids[7] = dataset.grids[0] ^ 1
-    split = folds.split(dataset, DOOR)
+    split = folds.split(dataset)
     assert set(range(20)) - {*split.folds[0].taught, *split.folds[0].test} == {7}
-    assert not split.copies_kept
+    assert not split.duplicates_kept
     dataset.grids[:10] = dataset.grids[0]
-    assert folds.split(dataset, DOOR).copies_kept
-
-
-@given(st.lists(st.integers(0, 4), max_size=80), st.integers(5, 60))
-def test_thinning_fills_the_limit_and_keeps_every_key(keys, limit):
-    rows = folds.thinned(keys, limit)
-    assert len(set(rows)) == len(rows) == min(len(keys), limit)
-    assert {keys[row] for row in rows} == set(keys)
+    assert folds.split(dataset).duplicates_kept
 
 
 @pytest.mark.parametrize("near", ["open", "closed"])
 def test_the_sonar_threshold_is_learned_in_either_direction(near):
     dataset = noise(("a", "open", 10), ("a", "closed", 10), ("a", "no_door", 5), beams=24)
     dataset.X[:, 300] = [0.3 if s.label == near else 0.8 for s in dataset.snapshots]
-    fold = folds.split(dataset, DOOR).folds[0]
-    answers = trials.Trials(dataset, DOOR, TrainSettings()).sonar(fold, ["closed", "open"])
+    fold = folds.split(dataset).folds[0]
+    answers = trials.Trials(dataset).sonar(fold, ["closed", "open"])
     assert answers["guess"].tolist() == ["open", "open", "closed", "closed"]
 
 

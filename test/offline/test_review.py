@@ -136,7 +136,7 @@ def test_pages_and_labels_narrow_the_list(data):
     pages = [ids(run(*options, "--page", page)["labelled"]) for page in (1, 2)]
     assert sorted(pages[0] + pages[1]) == [*range(1, 9), *range(17, 25)]
     assert "the last is 2" in refusal(*options, "--page", 3)
-    assert "has: closed, open" in refusal("review", "--data", data, "--label", "shut")
+    assert "has: closed, open" in refusal("review", "--data", data, "--label", "shelf")
 
 
 def test_the_page_keeps_text_as_text_and_quotes_its_command(data):

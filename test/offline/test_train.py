@@ -81,7 +81,7 @@ def test_a_door_with_enough_snapshots_is_its_own_task(tmp_path):
     add(data, [entry(label, 1, door="attic") for label in ("open", "closed")])
     assert run("train", "--data", data, "--out", tmp_path / "m.tcm")["doors"] == ["lab"]
     model = load_model(tmp_path / "m.tcm")
-    assert (len(model.expert("lab").rows), len(model.expert("attic").rows)) == (48, 50)
+    assert (len(model.for_door("lab").rows), len(model.for_door("attic").rows)) == (48, 50)
 
 
 def test_any_task_can_be_placed_among_the_clusters_and_deployed(tmp_path):
@@ -114,3 +114,41 @@ def test_stored_snapshots_serve_other_settings_without_collecting_again(tmp_path
     run("train", "--data", write_data(tmp_path / "d.db"), "--out", tmp_path / "m.tcm", *options)
     bag = write_bag(tmp_path / "bag", drive(("closed", 1), ("open", 1)))
     assert states(run("replay", bag, "--model", tmp_path / "m.tcm")["alerts"]) == ["closed", "open"]
+
+
+def meaningless(path):
+    rng = np.random.default_rng(0)
+    labels = [(str(rng.choice(["open", "closed"])), n) for n in range(90)]
+    add(path, [entry(label, n, f"s{n % 3}", looks="closed") for label, n in labels])
+    return path
+
+
+def test_a_model_that_decides_nothing_does_not_replace_a_working_one(tmp_path):
+    model = tmp_path / "m.tcm"
+    run("train", "--data", write_data(tmp_path / "good.db"), "--out", model)
+    before, bad = model.read_bytes(), meaningless(tmp_path / "bad.db")
+    add(bad, [entry("no_door", n, f"s{n % 3}") for n in range(20)])
+    assert "cannot tell closed from open" in refusal("train", "--data", bad, "--out", model)
+    assert model.read_bytes() == before
+
+
+def test_training_again_does_not_destroy_the_rollback(tmp_path):
+    data, model = write_data(tmp_path / "d.db"), tmp_path / "m.tcm"
+    versions = []
+    for seed in range(3):
+        add(data, [entry("open", seed)])
+        for _ in range(2):
+            run("train", "--data", data, "--out", model)
+        versions.append(model.read_bytes())
+    kept = [tmp_path / name for name in ("m.tcm.previous.2", "m.tcm.previous", "m.tcm")]
+    assert [path.read_bytes() for path in kept] == versions
+
+
+def test_a_correction_that_names_no_door_reaches_the_doors_classifier(tmp_path):
+    data = write_data(tmp_path / "d.db", door="Lab", labels=("open", "closed"))
+    add(data, [entry("no_door", n, "walls") for n in range(100)])
+    add(data, [entry("no_door", 500 + n, "fix", looks="closed") for n in range(6)])
+    run("train", "--data", data, "--out", tmp_path / "m.tcm")
+    model, vector = load_model(tmp_path / "m.tcm"), entry("no_door", 500, looks="closed")[0].vector
+    assert model.classify_vector(vector, "lab").label != "closed"
+    assert len(model.for_door("lab").rows) == 32 + 30

@@ -11,9 +11,8 @@ import pytest
 from tc_perception import encode
 from tc_perception.errors import StorageError
 from tc_perception.offline.training.dataset import load_dataset
-from tc_perception.offline.training.train import fit_model
+from tc_perception.offline.training.fitting import fit_model
 from tc_perception.pipeline.model_io import load_model, save_model
-from tc_perception.settings import TrainSettings
 from tc_perception.storage.model_file import MAX_BYTES, previous_path
 from tc_perception.storage.store import SnapshotStore
 from world import picture, ranges, refusal, write_data
@@ -22,7 +21,7 @@ from world import picture, ranges, refusal, write_data
 @pytest.mark.parametrize("learner", ["knn", "paper", "ella"])
 def test_a_model_judges_the_same_after_saving(tmp_path, learner):
     with SnapshotStore(write_data(tmp_path / "d.db", door="lab")) as store:
-        model = fit_model(load_dataset(store), TrainSettings(learner=learner))
+        model = fit_model(load_dataset(store), learner)
     save_model(model, tmp_path / "m")
     back = load_model(tmp_path / "m", with_clusters=True)
     assert (back.layout, back.reach, back.summary) == (model.layout, 5.0, model.summary)
@@ -34,7 +33,7 @@ def test_a_model_judges_the_same_after_saving(tmp_path, learner):
 
 def test_the_previous_model_is_kept_beside_the_new_one(tmp_path, sonar_model, camera_model):
     for source in (sonar_model, camera_model):
-        save_model(load_model(source), tmp_path / "m.tcm")
+        save_model(load_model(source), tmp_path / "m.tcm", keep_previous=True)
     assert load_model(tmp_path / "m.tcm").layout.beams == 0
     assert load_model(previous_path(tmp_path / "m.tcm")).layout.beams == 24
     assert len(list(tmp_path.iterdir())) == 2
@@ -57,7 +56,7 @@ def test_damage_anywhere_is_refused_or_harmless(tmp_path, camera_model):
 
 def test_a_newer_model_is_refused_and_not_overwritten(tmp_path, camera_model):
     arrays = dict(np.load(camera_model))
-    header = json.loads(arrays["header"].tobytes()) | {"version": 2}
+    header = json.loads(arrays["header"].tobytes()) | {"version": 99}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     np.savez(tmp_path / "m.npz", **arrays)
     before = (tmp_path / "m.npz").read_bytes()

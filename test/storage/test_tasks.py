@@ -1,7 +1,8 @@
 import pytest
 
 from tc_perception.errors import SettingsError
-from tc_perception.storage.tasks import DOOR, door_tasks, load_tasks, support_tasks
+from tc_perception.offline.training.tasks import door_tasks, support_tasks
+from tc_perception.storage.tasks import DOOR, load_tasks
 from world import entry
 
 CLEAN = "tasks:\n  answer: [yes, no]\n  presence:\n    door: [open, closed]\n    wall: no_door\n"

@@ -10,11 +10,12 @@ import numpy as np
 
 from tc_perception.errors import LearningError
 from tc_perception.layout import BUILT_IN_WIDTHS, DEFAULT_BEAMS, DEFAULT_ENCODER, Layout
-from tc_perception.learning import metric
+from tc_perception.learning.clustering import metric
 from tc_perception.learning.clustering.partition import best_partitions, partition_score
 from tc_perception.learning.clustering.transfer import transfer_accuracies
-from tc_perception.learning.examples import Examples, check_values, stored
-from tc_perception.learning.views import views_of
+from tc_perception.learning.examples import Examples, as_tasks, check_values
+from tc_perception.learning.features import extractor_for
+from tc_perception.learning.saved_state import damaged, stored
 from tc_perception.progress import Progress, quietly
 
 VIEWS, PAPER = "views", "paper"
@@ -68,7 +69,7 @@ class TaskClusters:
 
     def most_related(self, examples: Examples, T: int | None = None) -> int:
         """The cluster whose metric maximises r(t) (eq. 13) on the examples."""
-        examples = examples.take(examples.sample(MAX_TASK_ROWS))
+        examples = examples.sample(MAX_TASK_ROWS)
         features, candidates = _features(examples, self.layout, self.method), self.candidates(T)
         metrics = self.cluster_metrics[candidates]
         ratios = [metric.separation(features, examples.codes, weights) for weights in metrics]
@@ -111,7 +112,7 @@ class TaskClusters:
         assignments = stored(state, "assignments", "i", count, count)
         members = stored(state, "members", "b", None, count)
         if not np.array_equal(members, _distinct_clusters(assignments)):
-            raise LearningError("The saved task clusters are damaged. Train the model again.")
+            raise damaged("members")
         placed = stored(state, "placed", "U", None).tolist()
         joined = stored(state, "placed_with", "b", len(placed), count)
         return cls(
@@ -164,7 +165,8 @@ def cluster_tasks(
     """
     if method not in (VIEWS, PAPER):
         raise LearningError(f"There is no method {method!r}. Choose {VIEWS} or {PAPER}.")
-    layout, examples = _checked(tasks, encoder)
+    layout = _layout_of(as_tasks(tasks), encoder)
+    examples = [task.sample(MAX_TASK_ROWS) for task in as_tasks(tasks, layout).values()]
     if previous and (previous.method, previous.layout) != (method, layout):
         previous = None
     work = _Clustering(examples, layout, method, previous, progress or quietly)
@@ -264,30 +266,17 @@ def _distinct_clusters(assignments: np.ndarray) -> np.ndarray:
 
 
 def _features(task: Examples, layout: Layout, method: str) -> np.ndarray:
-    return task.X if method == PAPER else views_of(layout).balanced(task.X)
+    return task.X if method == PAPER else extractor_for(layout).balanced(task.X)
 
 
-def _checked(
-    tasks: Mapping[str, tuple[Any, ...]], encoder: str | Layout | None
-) -> tuple[Layout, list[Examples]]:
-    """The tasks' common layout, and an even sample of each task."""
-    if not isinstance(tasks, Mapping) or len(tasks) > MAX_TASKS:
-        raise LearningError(f"Give up to {MAX_TASKS} tasks, as a dictionary of name: (X, y).")
-    layout, sampled = None, []
-    for name, task in tasks.items():
-        try:
-            if not isinstance(task, tuple | list) or len(task) not in (2, 3):
-                raise LearningError("A task is (X, y) or (X, y, groups).")
-            examples = Examples.of(*task)
-            width = examples.X.shape[1]
-            layout = Layout.resolve(layout or encoder or _guess_encoder(width), width)
-            check_values(examples.X, layout)
-        except LearningError as error:
-            raise LearningError(f"Task {name!r}: {error}") from error
-        sampled.append(examples.take(examples.sample(MAX_TASK_ROWS)))
-    return layout or Layout(), sampled
-
-
-def _guess_encoder(width: int) -> str | Layout:
-    beams = width - BUILT_IN_WIDTHS[DEFAULT_ENCODER]
-    return DEFAULT_ENCODER if beams in (0, DEFAULT_BEAMS) else Layout(COLUMNS, width)
+def _layout_of(tasks: dict[str, Examples], encoder: str | Layout | None) -> Layout:
+    """With no encoder named, a grid's width means `grid`, and any other plain columns."""
+    if len(tasks) > MAX_TASKS:
+        raise LearningError(f"There are {len(tasks)} tasks, and the limit is {MAX_TASKS}.")
+    if not tasks:
+        return Layout()
+    width = next(iter(tasks.values())).X.shape[1]
+    is_grid = width - BUILT_IN_WIDTHS[DEFAULT_ENCODER] in (0, DEFAULT_BEAMS)
+    return Layout.resolve(
+        encoder or (DEFAULT_ENCODER if is_grid else Layout(COLUMNS, width)), width
+    )

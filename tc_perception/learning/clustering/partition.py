@@ -13,7 +13,7 @@ EXACT_LIMIT = 14
 
 
 def partition_score(transfer_matrix: np.ndarray, assignment: np.ndarray) -> float:
-    """J: the mean accuracy when each task borrows the metrics of its own cluster."""
+    """J: the mean accuracy when each task uses the metrics of its own cluster."""
     together = assignment[:, None] == assignment
     return float(np.mean((transfer_matrix * together).sum(1) / together.sum(1)))
 

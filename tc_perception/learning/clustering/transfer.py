@@ -1,4 +1,4 @@
-"""One row of the transfer matrix (eq. 9): a task's few-shot accuracy under borrowed metrics."""
+"""One row of the transfer matrix (eq. 9): a task's few-shot accuracy under other tasks' metrics."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tc_perception.learning.metric import column_means, squared_distances
+from tc_perception.learning.distances import column_means, squared_distances
 
 SHOTS = 5
 SPLITS = 100

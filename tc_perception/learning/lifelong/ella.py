@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from tc_perception.errors import LearningError
-from tc_perception.learning.examples import stored
 from tc_perception.learning.lifelong.basis import BasisSums, LearnedTask, Population
 from tc_perception.learning.lifelong.state import pack_tasks, stored_floats, unpack_tasks
 from tc_perception.learning.lifelong.task_model import SMALLEST_PENALTY, TaskModel, fit_alone
 from tc_perception.learning.lifelong.validation import Examples, as_features, task_key
+from tc_perception.learning.saved_state import stored
 
 STATE_VERSION = 1
 MAX_K = 64
 MAX_BASIS_ENTRIES = 8192  # d·k. The matrix A is then 512 MiB.
 PENALTY_RANGE = (SMALLEST_PENALTY, 1e6)
-TOLERATED_MISFIT = 2.0
+TOLERATED_LOSS = 2.0
 TRUE_SHARE_OF_CODE_SPREAD = 0.5  # The rest is taken to be the tasks' sampling noise.
 
 
@@ -208,11 +208,11 @@ class ELLA:
 
 
 def _toward_own_theta(model: TaskModel, weights: np.ndarray) -> np.ndarray:
-    """James-Stein: move toward θ by the share of the misfit that noise cannot explain."""
-    misfit, tolerated = model.misfit(weights), TOLERATED_MISFIT * model.noise * model.freedom
-    if misfit <= tolerated:
+    """James-Stein: move toward θ by the share of the excess loss that noise cannot explain."""
+    loss, tolerated = model.excess_loss(weights), TOLERATED_LOSS * model.noise * model.freedom
+    if loss <= tolerated:
         return weights
-    return weights + (1 - tolerated / misfit) * (model.theta - weights)
+    return weights + (1 - tolerated / loss) * (model.theta - weights)
 
 
 def _penalty(name: str, value: float) -> float:

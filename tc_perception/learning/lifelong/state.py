@@ -6,10 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tc_perception.errors import LearningError
-from tc_perception.learning.examples import stored
 from tc_perception.learning.lifelong.basis import LearnedTask
 from tc_perception.learning.lifelong.task_model import SMALLEST_PENALTY, TaskModel
+from tc_perception.learning.saved_state import damaged, stored
 
 STACKED_FIELDS = {  # Each field's number of axes, and whether it can be negative.
     "theta": (1, True),
@@ -81,7 +80,3 @@ def stored_floats(
     if (np.abs(array) > LARGEST_STORED).any() or (not signed and (array < 0).any()):
         raise damaged(key)
     return array
-
-
-def damaged(key: str) -> LearningError:
-    return LearningError(f"The saved ELLA's {key!r} is damaged. Train the model again.")

@@ -29,7 +29,7 @@ class TaskModel:
     is small. The bias is minimised out of D: whatever the weights, the best bias gives the point
     `centre` the score `level`.
 
-    Sampling alone puts θ at a misfit of about `noise` from the truth for each of its `freedom`
+    Sampling alone gives the true weights an excess loss of about `noise` for each of `freedom`
     effective parameters. `variance` is that of the task's own features. `loss_unit` is that of y
     in regression and 1 in classification, and is the unit of μ.
     """
@@ -62,7 +62,7 @@ class TaskModel:
         """D times a vector or a matrix, without forming D."""
         return self.root.T @ (self.root @ columns) + (self.ridge * self.units * columns.T).T
 
-    def misfit(self, weights: np.ndarray | float) -> float:
+    def excess_loss(self, weights: np.ndarray | float) -> float:
         """‖θ - weights‖²_D."""
         error = self.theta - weights
         return float(error @ self.times(error))
@@ -74,7 +74,7 @@ class TaskModel:
         """The code s that minimises ‖θ - Ls‖²_D + μ‖s‖₁, and that minimum."""
         weighted, sparsity = self.times(basis), sparsity * self.loss_unit
         code = _lasso(basis.T @ weighted, self.theta @ weighted, sparsity)
-        return code, self.misfit(basis @ code) + sparsity * float(np.abs(code).sum())
+        return code, self.excess_loss(basis @ code) + sparsity * float(np.abs(code).sum())
 
 
 def fit_alone(examples: Examples, units: np.ndarray, ridge: float | None) -> TaskModel:

@@ -141,7 +141,7 @@ def _generator(seed: int | np.random.Generator) -> np.random.Generator:
 
 def _share(loss: float, model: TaskModel) -> float:
     """A loss as a share of what the task would lose with no weights at all."""
-    whole = model.misfit(0.0)
+    whole = model.excess_loss(0.0)
     return float(np.clip(loss / whole, 0.0, 1.0)) if whole > 0 else 0.0
 
 

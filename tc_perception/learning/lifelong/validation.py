@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tc_perception.errors import LearningError
-from tc_perception.learning.examples import numbered
+from tc_perception.learning.examples import as_names
 
 # Fourth powers of values in this range stay within float64.
 LARGEST_VALUE = 1e50
@@ -79,7 +79,7 @@ def _as_numbers(values: ArrayLike, what: str) -> np.ndarray:
 
 
 def _as_two_classes(y: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
-    classes, codes = numbered(y, count, "labels")
+    classes, codes = np.unique(as_names(y, count, "labels"), return_inverse=True)
     if len(classes) != 2:
         raise LearningError(
             f"A classification task needs examples of exactly 2 classes, but y has {len(classes)}. "

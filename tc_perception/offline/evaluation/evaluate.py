@@ -12,14 +12,14 @@ import numpy as np
 from tc_perception.labels import UNKNOWN
 from tc_perception.layout import BUILT_IN_WIDTHS, Layout
 from tc_perception.learning.clustering.clusters import TaskClusters
+from tc_perception.learning.splits import even_sample
 from tc_perception.offline.evaluation import verdict
-from tc_perception.offline.evaluation.folds import Fold, sessions_of, split, thinned
+from tc_perception.offline.evaluation.folds import Fold, sessions_of, split
 from tc_perception.offline.evaluation.report import write_report
 from tc_perception.offline.evaluation.trials import MODEL, PLAIN, SONAR, Trials, main_pair, scores
 from tc_perception.offline.rendering.html_page import check_replaceable
 from tc_perception.offline.training.advice import advise
 from tc_perception.offline.training.dataset import Dataset, load_dataset, vectors_of
-from tc_perception.offline.training.train import task_of
 from tc_perception.progress import Progress, quietly
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
@@ -46,17 +46,18 @@ def evaluate(
     named = [Layout.of(encoder).encoder for encoder in encoders]
     with SnapshotStore(data) as store:
         whole = load_dataset(store, settings, max_range=max_range, progress=progress)
-        task, sample = task_of(whole, settings), _sample(whole)
-        parts = split(sample, task)
+        labels_of = np.array([snapshot.label for snapshot in whole.snapshots])
+        sample = whole.take(even_sample(MAX_SNAPSHOTS, labels_of, sessions_of(whole)))
+        parts = split(sample)
         trials, answers = {}, {}
         for name in dict.fromkeys([*(named or [whole.layout.encoder]), *BUILT_IN_WIDTHS]):
-            trials[name] = Trials(_encoded(store, sample, name, progress), task, settings)
+            trials[name] = Trials(_encoded(store, sample, name, progress), settings.learner)
             answers[name] = _held_out(trials[name], parts.folds, progress)
         encoder = next(iter(trials))
-        own, said = trials[encoder], answers[encoder]
-        labels = dict(sorted(Counter(map(str, said["truth"])).items()))
-        classes, sessions = list(labels), len(set(sessions_of(sample)[said["row"]]))
-        methods = {MODEL: said, **_baselines(own, parts.folds, classes)}
+        own, results = trials[encoder], answers[encoder]
+        labels = dict(sorted(Counter(map(str, results["truth"])).items()))
+        classes, sessions = list(labels), len(set(sessions_of(sample)[results["row"]]))
+        methods = {MODEL: results, **_baselines(own, parts.folds, classes)}
         curves = own.curves(parts.folds, progress)
         progress("Fitting on everything", 0, 1)
         model = own.fit(np.arange(len(sample.snapshots)))
@@ -67,7 +68,7 @@ def evaluate(
                 key: model.summary[key] for key in ("task", "learner", "encoder", "beams", "metric")
             },
             "snapshots": len(whole.snapshots),
-            "tested": len(said),
+            "tested": len(results),
             "labels": labels,
             "pair": main_pair(classes),
             "sessions": sessions,
@@ -75,29 +76,24 @@ def evaluate(
             "methods": {name: scores(table, classes) for name, table in methods.items()},
             "encoders": {name: scores(table, classes) for name, table in answers.items()},
             "curves": curves,
-            "confusion": _confusion(said, classes),
-            "doubts": dict(Counter(map(str, said["reason"][said["label"] == UNKNOWN]))),
+            "confusion": _confusion(results, classes),
+            "doubts": dict(Counter(map(str, results["reason"][results["label"] == UNKNOWN]))),
             "clusters": _clusters(model.clusters),
-            "mistakes": _mistakes(said, sample),
+            "mistakes": _mistakes(results, sample),
             "notes": _sampling_note(whole, sample) + model.summary["notes"],
-            "advice": advise(store.tallies(), task),
+            "advice": advise(store.tallies(), whole.task),
         }
-        result["verdict"] = verdict.judge(result)
+        result["verdict"] = verdict.summarise(result)
         if page:
             write_report(page, result, model, sample, store)
     return {**result, "seconds": round(time.monotonic() - started, 2)}
 
 
-def _sample(dataset: Dataset) -> Dataset:
-    return dataset.take(thinned((snapshot.label for snapshot in dataset.snapshots), MAX_SNAPSHOTS))
-
-
 def _sampling_note(whole: Dataset, sample: Dataset) -> list[str]:
     used, total = len(sample.snapshots), len(whole.snapshots)
-    return [
-        f"To bound the time, this used {used} of the {total} snapshots, evenly spaced within each "
-        "label. `train` uses them all."
-    ] * (used < total)
+    if used == total:
+        return []
+    return [f"To bound the time, this used {used} of the {total} snapshots, evenly spread."]
 
 
 def _encoded(store: SnapshotStore, dataset: Dataset, encoder: str, progress: Progress) -> Dataset:
@@ -125,7 +121,9 @@ def _baselines(trials: Trials, folds: Sequence[Fold], classes: list[str]) -> dic
 def _confusion(answers: np.ndarray, classes: list[str]) -> dict[str, dict[str, int]]:
     """For each true class, how often each answer was given."""
     counts = Counter(zip(answers["truth"], answers["label"], strict=True))
-    return {true: {said: counts[true, said] for said in [*classes, UNKNOWN]} for true in classes}
+    return {
+        true: {answer: counts[true, answer] for answer in [*classes, UNKNOWN]} for true in classes
+    }
 
 
 def _clusters(clusters: TaskClusters | None) -> dict[str, Any] | None:

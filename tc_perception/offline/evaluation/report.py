@@ -18,7 +18,7 @@ from tc_perception.storage.store import SnapshotStore
 def write_report(
     path: Path, result: Mapping[str, Any], model: Model, dataset: Dataset, store: SnapshotStore
 ) -> None:
-    weights = np.asarray(model.experts[POOLED].learner.column_weights(), float)
+    weights = np.asarray(model.door_models[POOLED].classifier.column_weights(), float)
     shares = weights / (weights.sum() or 1)
     write_page(
         path,

@@ -11,11 +11,9 @@ from tc_perception.learning.classifier import TCClassifier
 from tc_perception.learning.clustering.clusters import TaskClusters
 from tc_perception.offline.evaluation.folds import Fold
 from tc_perception.offline.training.dataset import Dataset
-from tc_perception.offline.training.train import fit_model
+from tc_perception.offline.training.fitting import fit_model
 from tc_perception.pipeline.model import Model
 from tc_perception.progress import Progress
-from tc_perception.settings import TrainSettings
-from tc_perception.storage.tasks import Task
 
 SHOTS = (2, 5, 10, 20, 50)
 DRAWS = 5
@@ -38,32 +36,31 @@ class Trials:
     """Each method gives a table of `ANSWER`s, in which `row` and `nearest` index the data set."""
 
     dataset: Dataset
-    task: Task
-    settings: TrainSettings
+    learner: str = "knn"
     # The last clusters found. They only save recomputing a task whose examples are the same.
     _clusters: TaskClusters | None = None
 
     def fit(self, rows: np.ndarray) -> Model:
-        model = fit_model(self.dataset.take(rows), self.settings, self._clusters)
+        model = fit_model(self.dataset.take(rows), self.learner, self._clusters)
         self._clusters = model.clusters or self._clusters
         return model
 
     def model(self, fold: Fold) -> np.ndarray:
-        """As deployed: a door that is a task of its own is judged by its own expert."""
+        """As deployed: a door that is a task of its own is judged by its own classifier."""
         model, answers = self.fit(np.union1d(fold.taught, fold.others)), self._blank(fold.test)
         doors = np.array([self.dataset.snapshots[row].door for row in fold.test])
         for door in np.unique(doors):
-            expert, here = model.expert(door), doors == door
-            said = expert.learner.assess(self.dataset.X[fold.test[here]])
-            answers["guess"][here], answers["label"][here] = said.guesses, said.labels
-            answers["confidence"][here], answers["reason"][here] = said.confidence, said.reasons
-            answers["nearest"][here] = fold.taught[expert.rows[said.nearest]]
+            door_model, here = model.for_door(door), doors == door
+            result = door_model.classifier.assess(self.dataset.X[fold.test[here]])
+            answers["guess"][here], answers["label"][here] = result.guesses, result.labels
+            answers["confidence"][here], answers["reason"][here] = result.confidence, result.reasons
+            answers["nearest"][here] = fold.taught[door_model.rows[result.nearest]]
         return answers
 
     def plain(self, fold: Fold) -> np.ndarray:
         """Equal weights on every column, and always an answer."""
         learner = TCClassifier(self.dataset.layout, method="plain")
-        learner.fit(*self.dataset.take(fold.taught).arrays(self.task))
+        learner.fit(*self.dataset.take(fold.taught).arrays(self.dataset.task))
         answers = self._blank(fold.test)
         answers["guess"] = answers["label"] = learner.predict(self.dataset.X[fold.test])
         return answers
@@ -114,7 +111,7 @@ class Trials:
         return points
 
     def _truth(self, rows: np.ndarray) -> np.ndarray:
-        return self.task.select([self.dataset.snapshots[row] for row in rows])[1]
+        return self.dataset.task.select([self.dataset.snapshots[row] for row in rows])[1]
 
     def _blank(self, rows: np.ndarray) -> np.ndarray:
         answers = np.zeros(len(rows), ANSWER)

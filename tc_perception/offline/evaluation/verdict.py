@@ -23,7 +23,7 @@ HEADLINES = {
 }
 
 
-def judge(result: Mapping[str, Any]) -> dict[str, Any]:
+def summarise(result: Mapping[str, Any]) -> dict[str, Any]:
     own, tested = result["methods"][MODEL], result["tested"]
     wrong = round(own["confident_wrong"] * tested)
     # Clopper and Pearson's one-sided 95% bound.
@@ -60,10 +60,10 @@ def held_out(split: Split, classes: list[str], sessions: int) -> dict[str, Any]:
     else:
         by, text = "both", f"Whole sessions were held out, in {folds} folds. That would leave too "
         text += f"little of {', '.join(split.by_time)}, for which stretches of time were held out."
-    if split.copies_kept:
+    if split.duplicates_kept:
         text += (
             " A label's snapshots are nearly all copies of one view, so the test saw views that "
-            "were taught, and the figures flatter the model."
+            "were taught, and the figures are too good."
         )
     return {"by": by, "folds": folds, "by_time": split.by_time, "text": text}
 

@@ -54,7 +54,6 @@ def _data(path: Path) -> dict[str, Any]:
 
 def _model(path: Path) -> dict[str, Any]:
     from tc_perception.pipeline.model_io import load_model
-    from tc_perception.storage.model_file import FORMAT_VERSION
 
     model = load_model(path)
-    return {"format": FORMAT_VERSION, **model.summary, "layout": asdict(model.layout)}
+    return {"format": model.format_version, **model.summary, "layout": asdict(model.layout)}

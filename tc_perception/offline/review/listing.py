@@ -85,12 +85,12 @@ def list_snapshots(
     if label and label not in labels:
         has = ", ".join(sorted(labels)) or "no labels"
         raise SettingsError(f"No snapshot is labelled {label}. The data has: {has}.")
-    said = opinions(store, everything, progress)
+    by_id = opinions(store, everything, progress)
     sections: dict[str, list[Card]] = {"waiting": [], "labelled": [], "deleted": []}
     for snapshot in everything:
         if label in ("", snapshot.label):
             name = "deleted" if snapshot.deleted else "waiting" if snapshot.pending else "labelled"
-            sections[name].append(Card(snapshot, said.get(snapshot.id)))
+            sections[name].append(Card(snapshot, by_id.get(snapshot.id)))
     sections["labelled"].sort(key=lambda card: -card.opinion.suspicion if card.opinion else 0)
     totals = {name: len(cards) for name, cards in sections.items()}
     pages = max(-(-max(totals.values()) // limit), 1)
@@ -102,9 +102,11 @@ def list_snapshots(
         labels |= set(model.labels)
     if not labels or labels & set(DOOR_LABELS):
         labels |= {OPEN, CLOSED, NO_DOOR}
-    notes = [
-        "There are too few labelled snapshots here to judge by. For suggestions on those that "
-        "wait, give --model."
-    ] * bool(everything and not said and not model)
+    notes = []
+    if everything and not by_id and not model:
+        notes.append(
+            "There are too few labelled snapshots here to judge by. For suggestions on those that "
+            "wait, give --model."
+        )
     suspects = sum(card.suspect for card in sections["labelled"])
     return Listing(shown, totals, suspects, page, pages, sorted(labels), notes)

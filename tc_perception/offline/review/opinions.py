@@ -1,4 +1,4 @@
-"""What a learner makes of each snapshot when it has seen neither it nor its near copies."""
+"""What a learner makes of each snapshot when it has seen neither it nor its near-duplicates."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,8 @@ import numpy as np
 from tc_perception.labels import DOOR_LABELS
 from tc_perception.layout import BUILT_IN_WIDTHS, DEFAULT_ENCODER, Layout
 from tc_perception.learning.classifier import TCClassifier
-from tc_perception.offline.evaluation.folds import sessions_of, stretches, thinned, without_copies
+from tc_perception.learning.splits import consecutive_folds, even_sample
+from tc_perception.offline.evaluation.folds import sessions_of, without_duplicates
 from tc_perception.offline.training.dataset import Dataset, vectors_of
 from tc_perception.pipeline.model import Model
 from tc_perception.progress import Progress
@@ -19,7 +20,6 @@ FOLDS = 5
 MAX_TAUGHT = 600
 # Past this many snapshots, decoding every picture for a second encoder takes too long.
 MAX_DECODED = 10_000
-BATCH = 2000
 
 
 class Opinion(NamedTuple):
@@ -46,9 +46,8 @@ def opinions(
         return {}
     datasets = _datasets(store, snapshots, progress)
     fold = np.full(len(y), FOLDS)
-    keys = zip(sessions_of(datasets[0])[usable], y[usable], strict=True)
-    fold[usable] = stretches(keys, FOLDS)
-    # The only snapshot of its label has nothing to vouch for it, and is not judged.
+    fold[usable] = consecutive_folds(FOLDS, np.char.add(sessions_of(datasets[0]), y)[usable])
+    # The only snapshot of its label cannot be held out, and is not judged.
     fold[usable & np.isin(y, classes[counts == 1])] = -1
     own = y[:, None] == classes
     trusted = usable
@@ -60,10 +59,10 @@ def opinions(
                 np.flatnonzero(fold == number),
                 np.flatnonzero(trusted & (fold != number)),
             )
-            taught = taught[thinned(y[taught], MAX_TAUGHT)]
+            taught = taught[even_sample(MAX_TAUGHT, y[taught])]
             if len(test) and len(set(y[taught])) > 1:
                 if number < FOLDS:
-                    taught, _ = without_copies(datasets[0], taught, y[taught], test)
+                    taught, _ = without_duplicates(datasets[0], taught, y[taught], test)
                 votes[test] = np.mean([_votes(d, y, classes, taught, test) for d in datasets], 0)
                 # Nor can a label be judged by a learner that was not taught it.
                 votes[test[usable[test] & ~np.isin(y[test], y[taught])]] = 0
@@ -80,9 +79,11 @@ def model_opinion(store: SnapshotStore, snapshot: Snapshot, model: Model) -> Opi
     """A trained model's view of a snapshot, if their sensors fit."""
     if model.sensor_mismatch(snapshot.profile.layout.beams, snapshot.profile.reach):
         return None
-    said = model.classify_vector(vectors_of(store, [snapshot], model.layout)[0], snapshot.door)
-    agrees = said.guess == DOOR_LABELS.get(snapshot.label, snapshot.label)
-    return Opinion(said.guess, said.confidence, -said.confidence if agrees else said.confidence)
+    answer = model.classify_vector(vectors_of(store, [snapshot], model.layout)[0], snapshot.door)
+    agrees = answer.guess == DOOR_LABELS.get(snapshot.label, snapshot.label)
+    return Opinion(
+        answer.guess, answer.confidence, -answer.confidence if agrees else answer.confidence
+    )
 
 
 def _datasets(
@@ -104,9 +105,8 @@ def _votes(
     """For each of `test`, the confidence in the column of the class that was guessed."""
     learner = TCClassifier(dataset.layout)
     learner.fit(dataset.X[taught], y[taught], sessions_of(dataset.take(taught)))
-    batches = np.array_split(test, -(-len(test) // BATCH))
-    said = [learner.assess(dataset.X[rows]) for rows in batches]
-    return np.concatenate([(s.guesses[:, None] == classes) * s.confidence[:, None] for s in said])
+    result = learner.assess(dataset.X[test])
+    return (result.guesses[:, None] == classes) * result.confidence[:, None]
 
 
 def _most_suspect(suspicion: np.ndarray, members: np.ndarray) -> np.ndarray:

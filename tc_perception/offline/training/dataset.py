@@ -17,12 +17,15 @@ from tc_perception.sensing.pictures import open_picture
 from tc_perception.settings import TrainSettings, VectorSettings
 from tc_perception.storage.snapshot import Profile, Snapshot, same_reach
 from tc_perception.storage.store import SnapshotStore
-from tc_perception.storage.tasks import Task
+from tc_perception.storage.tasks import DOOR, Task, load_tasks, target_task
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Row i of `X`, and of `grids` (10x10 RGB as uint8), belongs to snapshot i."""
+    """Row i of `X`, and of `grids` (10x10 RGB as uint8), belongs to snapshot i.
+
+    `task` is the one to learn, and `defined_tasks` are those of the task file.
+    """
 
     snapshots: Sequence[Snapshot]
     X: np.ndarray
@@ -30,6 +33,8 @@ class Dataset:
     layout: Layout
     reach: float = 0.0
     notes: list[str] = field(default_factory=list)
+    task: Task = DOOR
+    defined_tasks: dict[str, Task] = field(default_factory=dict)
 
     @property
     def labels(self) -> list[str]:
@@ -63,6 +68,7 @@ def load_dataset(
 ) -> Dataset:
     """The usable snapshots. `encoder` and `max_range` default to those they were stored with."""
     settings = settings or TrainSettings()
+    defined = load_tasks(settings.tasks)
     snapshots = _of_profile(list(store.snapshots()), settings.profile)
     if not snapshots:
         raise LearningError(f"{store.path} has no labelled snapshots. Collect or import some.")
@@ -80,17 +86,21 @@ def load_dataset(
     beams = 0 if settings.camera_only else profiles[0].layout.beams
     layout = Layout.of(vectors.encoder, beams, vectors.max_range)
     cameras = sorted({profile.camera or "image files" for profile in profiles})
-    notes = [
-        f"The snapshots mix camera profiles ({', '.join(cameras)}). If their views differ, choose "
-        "one with --profile; `inspect` lists them."
-    ] * (len(cameras) > 1)
+    notes = []
+    if len(cameras) > 1:
+        notes.append(
+            f"The snapshots mix camera profiles ({', '.join(cameras)}). If their views differ, "
+            "choose one with --profile; `inspect` lists them."
+        )
     X = vectors_of(store, snapshots, layout, progress)
     grid = Layout()
     grids = (
         X[:, : grid.width] if layout.encoder == grid.encoder else vectors_of(store, snapshots, grid)
     )
     reach = max(profile.reach for profile in profiles) if beams else 0.0
-    return Dataset(snapshots, X, np.rint(grids * 255).astype(np.uint8), layout, reach, notes)
+    task = target_task(settings.task, defined, sorted({s.label for s in snapshots}))
+    grids = np.rint(grids * 255).astype(np.uint8)
+    return Dataset(snapshots, X, grids, layout, reach, notes, task, defined)
 
 
 def vectors_of(

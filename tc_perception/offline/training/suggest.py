@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,28 +24,28 @@ from tc_perception.learning.lifelong.task_selection import (
 from tc_perception.learning.selection import rank_pilots
 from tc_perception.offline.training.advice import ENOUGH
 from tc_perception.offline.training.dataset import Dataset, load_dataset
+from tc_perception.offline.training.tasks import at_each_door, label_pairs
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
-from tc_perception.storage.tasks import Task, load_tasks, target_task
+from tc_perception.storage.tasks import Task
 
 TARGETED, WITHOUT_TARGET = "targeted", "diversity"
 # Snapshots of each class that make a pilot, and that make a task learned.
 PILOT = 2
 LEARNED = 10
-MAX_PAIRED_LABELS = 12
 MAX_CANDIDATES = 200
 LISTED_LABELS = 4
 
 
 @dataclass(frozen=True)
-class _Holding:
+class _TaskCounts:
     """A task, and how many snapshots the data has of each class that it needs."""
 
     task: Task
     counts: dict[str, int]
 
     @classmethod
-    def of(cls, task: Task, dataset: Dataset) -> _Holding:
+    def of(cls, task: Task, dataset: Dataset) -> _TaskCounts:
         counts = Counter(task.select(dataset.snapshots)[1].tolist())
         # Views of no door serve every door alike, so no one door needs its own.
         needed = [c for c in task.classes.values() if task.door is None or c != NO_DOOR]
@@ -86,55 +85,57 @@ def suggest(
     max_range: float | None = None,
 ) -> dict[str, Any]:
     """`suggestions`, best first. By default they aim at the task that the model is for."""
-    settings = settings or TrainSettings()
-    defined = load_tasks(settings.tasks) if settings.tasks else {}
     with SnapshotStore(data) as store:
         dataset = load_dataset(store, settings, encoder=encoder, max_range=max_range)
-    task = target_task(settings.task, defined, dataset.labels)
-    return suggest_from(dataset, task, defined, selector or TARGETED, seed, target)
+    return suggest_from(dataset, selector or TARGETED, seed, target)
 
 
 def suggest_from(
     dataset: Dataset,
-    task: Task,
-    defined: dict[str, Task],
     selector: str,
     seed: int = 0,
     target: str | None = None,
 ) -> dict[str, Any]:
-    """`suggest`, for snapshots in memory. The model's `task` is the target unless one is named."""
+    """`suggest`, for snapshots in memory. The model's task is the target unless one is named."""
+    task = dataset.task
     check_selector(selector, task)
-    tasks = {each.name: each for each in (task, *_candidates(task, defined, dataset))}
+    tasks = {each.name: each for each in (task, *_candidates(dataset))}
     name = task.name if target is None else target
     if name not in tasks:
         raise SettingsError(f"There is no task {name!r}. Choose from: {', '.join(tasks)}.")
-    own = _Holding.of(tasks.pop(name), dataset)
+    own = _TaskCounts.of(tasks.pop(name), dataset)
     if own.task.door:
         del tasks[task.name]
-    others = [_Holding.of(other, dataset) for other in tasks.values()]
-    learned = [held for held in others if not held.labels_below(LEARNED)]
-    wanting = [held for held in others if held.labels_below(LEARNED)]
-    pilots = {held.task.name: held for held in wanting if len(held.classes_with(PILOT)) > 1}
+    others = [_TaskCounts.of(other, dataset) for other in tasks.values()]
+    learned = [counted for counted in others if not counted.labels_below(LEARNED)]
+    unlearned = [counted for counted in others if counted.labels_below(LEARNED)]
+    pilots = {
+        counted.task.name: counted for counted in unlearned if len(counted.classes_with(PILOT)) > 1
+    }
 
-    known = [held.examples(dataset) for held in learned]
+    known = [counted.examples(dataset) for counted in learned]
     # Learned doors stand for the model's task, which would otherwise count twice.
-    by_doors = own.task is task and any(held.task.door for held in learned)
+    by_doors = own.task is task and any(counted.task.door for counted in learned)
     if len(own.classes_with(LEARNED)) > 1 and not by_doors:
         known.append(own.examples(dataset))
     pair = _main_pair(own)
     aim = own.examples(dataset, pair) if pair and selector == TARGETED else None
     if selector == TARGETED and aim is None:
         selector = WITHOUT_TARGET
-    unaimed = target is not None and aim is None and bool(pilots)
-    sets = {name: held.examples(dataset) for name, held in pilots.items()}
+    notes = list(dataset.notes)
+    if target is not None and aim is None and pilots:
+        notes.append(
+            f"Only {TARGETED} aims at {name}, once that has a pilot. This order is general."
+        )
+    sets = {name: counted.examples(dataset) for name, counted in pilots.items()}
     ranked = [
         _for_a_pilot(pilots[rank.name], rank, name)
         for rank in rank_pilots(dataset.layout, known, sets, selector, aim, seed)
     ]
     unranked = [
-        held.entry(held.labels_below(PILOT), f"{PILOT} of each are needed to rank it")
-        for held in wanting
-        if held.task.name not in pilots
+        counted.entry(counted.labels_below(PILOT), f"{PILOT} of each are needed to rank it")
+        for counted in unlearned
+        if counted.task.name not in pilots
     ]
     urgent = not pair or min(own.counts[side] for side in pair) < ENOUGH
     ranked.insert(0 if urgent else len(ranked), _for_the_target(own))
@@ -142,23 +143,19 @@ def suggest_from(
         "suggestions": ranked + unranked,
         "target": name,
         "selector": selector,
-        "learned": [held.task.name for held in learned],
-        "notes": dataset.notes
-        + [f"Only {TARGETED} aims at {name}, once that has a pilot. This order is general."]
-        * unaimed,
+        "learned": [counted.task.name for counted in learned],
+        "notes": notes,
     }
 
 
-def _candidates(task: Task, defined: dict[str, Task], dataset: Dataset) -> list[Task]:
+def _candidates(dataset: Dataset) -> list[Task]:
     """The task at each door; and the other defined tasks, or else pairs of the other labels."""
-    doors = sorted({s.door for s in dataset.snapshots if s.label in task.classes} - {""})
-    tasks = [replace(task, name=f"{task.name} at {door}", door=door) for door in doors]
+    task, defined = dataset.task, dataset.defined_tasks
+    tasks = at_each_door(task, dataset.snapshots)
     if defined:
         tasks += [other for other in defined.values() if other.name != task.name]
     else:
-        counts = Counter(s.label for s in dataset.snapshots if s.label not in task.classes)
-        labels = sorted(label for label, _ in counts.most_common(MAX_PAIRED_LABELS))
-        tasks += [Task(f"{a} or {b}", {a: a, b: b}) for a, b in combinations(labels, 2)]
+        tasks += label_pairs(task, dataset.snapshots)
     if len(tasks) > MAX_CANDIDATES:
         raise LearningError(
             f"There are {len(tasks)} doors and tasks to rank, and the limit is {MAX_CANDIDATES}."
@@ -166,13 +163,13 @@ def _candidates(task: Task, defined: dict[str, Task], dataset: Dataset) -> list[
     return tasks
 
 
-def _main_pair(own: _Holding) -> list[str]:
+def _main_pair(own: _TaskCounts) -> list[str]:
     """The two classes to aim at, if both have a pilot: open and closed, or the commonest."""
     pair = sorted(own.counts, key=lambda name: (name not in (OPEN, CLOSED), -own.counts[name]))[:2]
     return pair if len(pair) == 2 and set(pair) <= set(own.classes_with(PILOT)) else []
 
 
-def _for_the_target(own: _Holding) -> dict[str, Any]:
+def _for_the_target(own: _TaskCounts) -> dict[str, Any]:
     if len(own.counts) < 2:
         return own.entry(["a second label"], "one alone teaches nothing") | {"labels": []}
     if labels := own.labels_below(LEARNED):
@@ -180,7 +177,7 @@ def _for_the_target(own: _Holding) -> dict[str, Any]:
     return own.entry(own.task.wanted_labels, "take them in other light, or at a new place")
 
 
-def _for_a_pilot(held: _Holding, rank: RankedTask, target: str) -> dict[str, Any]:
+def _for_a_pilot(counted: _TaskCounts, rank: RankedTask, target: str) -> dict[str, Any]:
     why = {
         RECONSTRUCTION_LOSS: f"{rank.novelty:.0%} of it is unlike the learned tasks",
         BASIS_INFORMATION: f"it would teach all tasks something ({rank.score:.1f} nats)",
@@ -188,7 +185,7 @@ def _for_a_pilot(held: _Holding, rank: RankedTask, target: str) -> dict[str, Any
         TARGET_FIT: f"with it, the tasks explain {rank.score:.0%} of {target}",
     }[rank.measure]
     figures = {"score": rank.score, "measure": rank.measure, "novelty": rank.novelty}
-    return held.entry(held.labels_below(LEARNED), why) | figures
+    return counted.entry(counted.labels_below(LEARNED), why) | figures
 
 
 def _listed(labels: Iterable[str]) -> str:

@@ -1,0 +1,169 @@
+"""Snapshots to task clusters, and those to a classifier for all doors and one for each door."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tc_perception.doors.viewpoints import Taught
+from tc_perception.errors import LearningError
+from tc_perception.labels import CLOSED, DOOR_TASK, NO_DOOR, OPEN
+from tc_perception.layout import GRID
+from tc_perception.learning.abstaining import AbstainingClassifier
+from tc_perception.learning.classifier import TCClassifier
+from tc_perception.learning.clustering.clusters import PAPER, VIEWS, TaskClusters, cluster_tasks
+from tc_perception.learning.features import extractor_for
+from tc_perception.learning.novelty import NoveltyDetector
+from tc_perception.learning.splits import consecutive_folds
+from tc_perception.offline.training.dataset import Dataset
+from tc_perception.offline.training.tasks import door_tasks, support_tasks
+from tc_perception.pipeline.model import POOLED, DoorModel, Model, learner_class
+from tc_perception.progress import Progress, quietly
+
+METHODS = {"knn": VIEWS, "paper": PAPER}
+# A door takes at least this many of each label's snapshots that name no door.
+MIN_SHARED = 30
+VIEWPOINT_FOLDS = 3
+# An open door that is called closed this surely when held out marks its viewpoint as mistaken.
+MISTAKEN = 0.7
+
+
+def fit_model(
+    dataset: Dataset,
+    learner: str = "knn",
+    clusters: TaskClusters | None = None,
+    recluster: bool = True,
+    progress: Progress = quietly,
+) -> Model:
+    """A model from `dataset` alone. `clusters` is updated, or if not `recluster` used as it is."""
+    target, layout = dataset.task, dataset.layout
+    rows, y = target.select(dataset.snapshots)
+    _check_classes(dataset, set(y))
+    tasks = support_tasks(target, dataset.defined_tasks, dataset.snapshots)
+    support = {task.name: dataset.arrays(task) for task in tasks}
+    placed: tuple[str, ...] = ()
+    if learner not in METHODS or (recluster and not support):
+        clusters = None
+    elif recluster:
+        clusters = cluster_tasks(
+            support, encoder=layout, method=METHODS[learner], previous=clusters, progress=progress
+        )
+    elif clusters:
+        placed = clusters.place(target.name, *dataset.arrays(target))
+
+    def new_classifier() -> AbstainingClassifier:
+        if learner in METHODS:
+            return TCClassifier(layout, clusters, METHODS[learner])
+        return learner_class(learner)(layout, support)
+
+    taught = dataset.take(rows)
+    door_models = _fit_door_models(taught, new_classifier, progress)
+    grids = taught.grids.reshape(-1, GRID, GRID, 3)
+    model = Model(target.name, learner, layout, dataset.reach, door_models, grids, clusters)
+    summary = {
+        "task": target.name,
+        "learner": learner,
+        "encoder": layout.encoder,
+        "beams": layout.beams,
+        "snapshots": len(rows),
+        "labels": dict(sorted(Counter(y.tolist()).items())),
+        "sessions": len({snapshot.session for snapshot in taught.snapshots}),
+        "doors": [door for door in door_models if door != POOLED],
+        "support_tasks": list(clusters.names if clusters else support),
+        "recomputed": list(clusters.recomputed) if clusters and recluster else [],
+        "placed_with": list(placed),
+        "metric": door_models[POOLED].classifier.metric_summary_,
+        "can_decide": model.can_decide,
+        "notes": dataset.notes + _notes(dataset, door_models),
+        "inputs": _digest(dataset, learner, placed),
+    }
+    return replace(model, summary=summary)
+
+
+def _fit_door_models(
+    taught: Dataset, new_classifier: Callable[[], AbstainingClassifier], progress: Progress
+) -> dict[str, DoorModel]:
+    X, y, groups = taught.arrays(taught.task)
+    tasks = door_tasks(taught.task, taught.snapshots)
+    progress("Fitting", 0, len(tasks) + 1)
+    door_models = {POOLED: DoorModel.of(new_classifier().fit(X, y, groups), np.arange(len(y)))}
+    extractor = extractor_for(taught.layout)
+    appearance = extractor.transform(X).appearance
+    poses = np.array([snapshot.pose or (np.nan,) * 3 for snapshot in taught.snapshots])
+    shared = np.flatnonzero((y == NO_DOOR) | [not snapshot.door for snapshot in taught.snapshots])
+    for done, task in enumerate(tasks, 1):
+        progress("Fitting", done, len(tasks) + 1)
+        own = task.select(taught.snapshots)[0]
+        cosines = NoveltyDetector(extractor, X[own], np.zeros_like(own)).cosines(appearance[shared])
+        ranked = shared[np.argsort(-cosines[0].max(1))]
+        rows = np.union1d(own, _first_of_each_label(ranked, y, max(MIN_SHARED, len(own) // 2)))
+        examples = X[rows], y[rows], groups[rows]
+        own_poses = np.where(np.isin(rows, own)[:, None], poses[rows], np.nan)
+        viewpoints = _viewpoints(*examples, own_poses, new_classifier)
+        door_models[task.door or POOLED] = DoorModel.of(
+            new_classifier().fit(*examples), rows, viewpoints
+        )
+    return door_models
+
+
+def _first_of_each_label(rows: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+    """Snapshots that name no door may show any door. Each door takes those most like its own, so
+    that a correction reaches it while its cost stays bounded."""
+    return np.concatenate([rows[y[rows] == label][:count] for label in np.unique(y)])
+
+
+def _viewpoints(
+    X: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    poses: np.ndarray,
+    new_classifier: Callable[[], AbstainingClassifier],
+) -> np.ndarray:
+    """Where a door was taught from, and where it was taken for closed while open and held out."""
+    placed = np.isfinite(poses).all(1) & np.isin(y, (OPEN, CLOSED))
+    kinds = np.where(y == CLOSED, Taught.CLOSED, Taught.OPEN)
+    fold = np.where(placed, consecutive_folds(VIEWPOINT_FOLDS, np.where(placed, y, "")), -1)
+    for number in range(VIEWPOINT_FOLDS):
+        tested, rest = np.flatnonzero((fold == number) & (y == OPEN)), fold != number
+        if len(tested) and len(set(y[rest])) > 1:
+            result = new_classifier().fit(X[rest], y[rest], groups[rest]).assess(X[tested])
+            mistaken = (result.guesses == CLOSED) & (result.confidence > MISTAKEN)
+            kinds[tested[mistaken]] = Taught.MISTAKEN
+    return np.column_stack([poses, kinds])[placed]
+
+
+def _check_classes(dataset: Dataset, present: set[str]) -> None:
+    task = dataset.task
+    needed = {OPEN, CLOSED} & set(task.classes.values()) if task.name == DOOR_TASK else set()
+    if len(present) > 1 and needed <= present:
+        return
+    missing = " or ".join(sorted((needed or set(task.classes.values())) - present))
+    raise LearningError(
+        f"The task {task.name} has no snapshots of {missing or 'a second label'}. "
+        f"The data has: {', '.join(dataset.labels)}. Collect more, or choose another --task."
+    )
+
+
+def _notes(dataset: Dataset, door_models: dict[str, DoorModel]) -> list[str]:
+    """A note that several doors share is given once."""
+    notes, doors = list(door_models[POOLED].classifier.notes_), dict[str, list[str]]()
+    for door, door_model in door_models.items():
+        for note in door_model.classifier.notes_:
+            doors.setdefault(note, []).append(door)
+    notes += [f"At {', '.join(at)}: {note}" for note, at in doors.items() if POOLED not in at]
+    if others := [label for label in dataset.labels if label not in dataset.task.classes]:
+        notes.append(
+            f"These labels are not part of the task {dataset.task.name}: {', '.join(others)}."
+        )
+    return notes
+
+
+def _digest(dataset: Dataset, *choices: object) -> str:
+    """Equal for two trainings that had the same inputs."""
+    snapshots = [(s.label, s.door, s.session.key, s.pose) for s in dataset.snapshots]
+    inputs = snapshots, dataset.task, dataset.defined_tasks, dataset.layout, choices
+    return hashlib.sha256(repr(inputs).encode() + dataset.X.tobytes()).hexdigest()[:16]
