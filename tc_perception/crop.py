@@ -91,7 +91,8 @@ class Crop(NamedTuple):
         matrix = to_table @ np.reshape(self.homography, (3, 3)) @ from_pixels
         flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
         pixels = cv2.warpPerspective(table, matrix, size, flags=flags, borderMode=border)
-        return cv2.remap(rgb, pixels, np.empty(0), cv2.INTER_LINEAR, borderMode=border)
+        x, y = cv2.split(pixels)
+        return cv2.remap(rgb, x, y, cv2.INTER_LINEAR, borderMode=border)
 
 
 def as_region(region: str | Sequence[float]) -> tuple[float, ...]:
