@@ -10,14 +10,26 @@ from simulator.bags import write_bag, write_door_map, write_truth
 from simulator.datasets import DATA_SETS, T1, paper_data_sets
 from simulator.drives import Frame, approach
 from simulator.floor import OccupancyMap, occupancy_map
+from simulator.localiser import Localiser
 from simulator.office import Observation, Office, Scene
-from simulator.plan import AJAR, DOORS, GLASS_DOOR, PEOPLE, ROOMS, VISIBLE_DOORS, Door, Pose
+from simulator.plan import (
+    AJAR,
+    DOOR_HEIGHT,
+    DOORS,
+    GLASS_DOOR,
+    PEOPLE,
+    ROOMS,
+    VISIBLE_DOORS,
+    Door,
+    Pose,
+)
 from simulator.snapshots import Snapshot, door_angle, teaching_snapshots
 
 __all__ = [
     "AJAR",
     "DATA_SETS",
     "DOORS",
+    "DOOR_HEIGHT",
     "GLASS_DOOR",
     "PEOPLE",
     "ROOMS",
@@ -25,6 +37,7 @@ __all__ = [
     "VISIBLE_DOORS",
     "Door",
     "Frame",
+    "Localiser",
     "Observation",
     "OccupancyMap",
     "Office",

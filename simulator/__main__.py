@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import time
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,17 @@ import click
 from simulator import bags, datasets, demo, drives, pictures
 from simulator.office import Office
 from simulator.plan import DOORS
-from simulator.snapshots import DEGREES
-from tc_perception.labels import CLOSED
+from simulator.snapshots import DEGREES, FARTHEST, teaching_snapshots
+from tc_perception.labels import CLOSED, OPEN
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDER = click.Path(file_okay=False, path_type=Path)
 SEED = click.IntRange(min=0)
 WALL = "wall"
+SIDES = {"front": 1, "back": -1}
+ANGLE = click.FloatRange(0, 85)
+SECONDS_PER_VIEW = 2.0
+AMCL_POSE = click.option("--amcl-pose/--no-amcl-pose", default=True, help="Write it beside TF.")
 
 
 @click.group(context_settings={"show_default": True})
@@ -45,13 +51,63 @@ def write_datasets(folder: Path, count: int, seed: int) -> None:
 @click.option("--light", type=SEED, default=0)
 @click.option("--seed", type=SEED, default=0)
 @click.option("--raw", is_flag=True, help="Write rgb8 frames instead of JPEG.")
-def drive(folder: Path, door: str, raw: bool, **episode: Any) -> None:
+@click.option("--side", type=click.Choice(list(SIDES)), default="front")
+@click.option("--start", default=4.0, help="Metres from the door: to 4.2, or to 6 with --off-axis.")
+@click.option("--off-axis", type=ANGLE, help="The most degrees off the door's axis.")
+@AMCL_POSE
+def drive(
+    folder: Path,
+    door: str,
+    raw: bool,
+    side: str,
+    off_axis: float | None,
+    amcl_pose: bool,
+    **episode: Any,
+) -> None:
     """Write one approach into FOLDER as drive.mcap, drive.csv and doors.yaml."""
+    episode["side"] = SIDES[side]
+    if off_axis is not None:
+        episode["off_axis"] = math.radians(off_axis)
     with Office() as office:
-        frames = list(drives.approach(office, None if door == WALL else door, **episode))
+        try:
+            frames = list(drives.approach(office, None if door == WALL else door, **episode))
+        except ValueError as error:
+            raise click.UsageError(str(error)) from error
+    _write(folder, "drive", frames, raw=raw, seed=episode["seed"], amcl_pose=amcl_pose)
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--door", "doors", type=click.Choice(list(DOORS)), multiple=True, default=list(DOORS))
+@click.option("--views", type=click.IntRange(min=1), default=5, help="For each label and side.")
+@click.option("--farthest", type=click.FloatRange(1.5, 6), default=FARTHEST, help="Metres.")
+@click.option("--off-axis", type=ANGLE, default=25.0, help="The most degrees off the door's axis.")
+@click.option("--light", type=SEED, default=1)
+@click.option("--seed", type=SEED, default=0)
+@AMCL_POSE
+def teach(
+    folder: Path, doors: list[str], views: int, off_axis: float, amcl_pose: bool, **episode: Any
+) -> None:
+    """Write views of doors, open and closed, into FOLDER as teach.mcap, teach.csv, doors.yaml."""
+    episode["off_axis"] = math.radians(off_axis)
+    frames: list[drives.Frame] = []
+    with Office() as office:
+        for door, side, label in product(doors, SIDES.values(), (OPEN, CLOSED)):
+            doorway = DOORS[door].facing(side)
+            snapshots = teaching_snapshots(office, door, label, views, side=side, **episode)
+            for rgb, ranges, _, pose in snapshots:
+                seconds = len(frames) * SECONDS_PER_VIEW
+                distance, angle = pose.distance(doorway), pose.off_axis(doorway)
+                frames.append(
+                    drives.Frame(seconds, pose, rgb, ranges, distance, label, door, angle)
+                )
+    _write(folder, "teach", frames, seed=episode["seed"], amcl_pose=amcl_pose)
+
+
+def _write(folder: Path, name: str, frames: list[drives.Frame], **options: Any) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    bags.write_bag(folder / "drive.mcap", frames, raw=raw)
-    bags.write_truth(folder / "drive.csv", frames)
+    bags.write_bag(folder / f"{name}.mcap", frames, **options)
+    bags.write_truth(folder / f"{name}.csv", frames)
     bags.write_door_map(folder / "doors.yaml")
 
 

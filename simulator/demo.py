@@ -81,6 +81,6 @@ def write_recording(folder: Path) -> None:
     with Office(*SIZE) as office:
         for name, record in (("teach", teaching_frames), ("drive", driving_frames)):
             frames = record(office)
-            write_bag(folder / f"{name}.mcap", frames)
+            write_bag(folder / f"{name}.mcap", frames, tf=False)
             write_truth(folder / f"{name}.csv", frames)
     write_door_map(folder / "doors.yaml", [DOOR])

@@ -74,6 +74,24 @@ def line_clearance(start: Pose, end: Pose, furniture: bool = True) -> float:
     return min(clearance(Pose(x, y, 0.0), furniture) for x, y in steps.tolist())
 
 
+def behind_another_door(pose: Pose, doorway: Pose) -> bool:
+    """Whether another door's leaf, shut or wide open, would cross the line to a doorway."""
+    for door in plan.DOORS.values():
+        if door.centre[:2] == doorway[:2]:
+            continue
+        for hinge in (door.leaf(0.0), door.leaf(math.pi / 2)):
+            a, b = pose.relative_to(hinge), doorway.relative_to(hinge)
+            if a.y * b.y < 0 and 0 <= a.x + (b.x - a.x) * a.y / (a.y - b.y) <= door.width:
+                return True
+    return False
+
+
+def leaf_distance(pose: Pose, door: plan.Door, angle: float) -> float:
+    """The distance to the nearest part of a leaf that is `angle` from shut."""
+    along, out, _ = pose.relative_to(door.leaf(angle))
+    return math.hypot(max(-along, 0.0, along - door.width), out)
+
+
 def room_indices(points: np.ndarray) -> np.ndarray:
     """For each row (x, y, ...), the position in ROOMS of the room that holds it."""
     bounds = np.array([room[:4] for room in plan.ROOMS.values()])

@@ -35,6 +35,14 @@ class Pose(NamedTuple):
         """The turn that would face `other`, in [-pi, pi]."""
         return math.remainder(math.atan2(other.y - self.y, other.x - self.x) - self.yaw, math.tau)
 
+    def relative_to(self, origin: Pose) -> Pose:
+        """This pose in the frame of `origin`, so that `origin.moved(*result)` is this pose."""
+        return Pose(0.0, 0.0, -origin.yaw).moved(self.x - origin.x, self.y - origin.y, self.yaw)
+
+    def off_axis(self, target: Pose) -> float:
+        """The angle, from 0 to pi, between the line to `target` and the heading of `target`."""
+        return math.pi - abs(target.bearing(self))
+
 
 class Room(NamedTuple):
     west: float
@@ -82,6 +90,10 @@ class Door(Opening):
     colour: Colour
     frame: Colour | None
     window: bool = False
+
+    @property
+    def height(self) -> float:
+        return DOOR_HEIGHT
 
     def leaf(self, angle: float) -> Pose:
         """The hinge, heading along the leaf when that is `angle` from shut."""

@@ -11,7 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator import camera, plan
-from simulator.floor import clearance, line_clearance, random_pose, room_indices
+from simulator.floor import (
+    behind_another_door,
+    clearance,
+    line_clearance,
+    random_pose,
+    room_indices,
+)
 from simulator.office import Office, Scene
 from simulator.plan import AJAR, DOORS, ROBOT_RADIUS, Pose
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN
@@ -87,14 +93,27 @@ def fits(pose: Pose) -> bool:
     return clear_of_leaves and clearance(pose) > ROBOT_RADIUS
 
 
-def view_of_door(doorway: Pose, rng: np.random.Generator) -> Pose:
-    """A pose 1 to 3.5 m before a doorway, off its axis, and roughly facing it."""
+def view_of_door(
+    doorway: Pose, rng: np.random.Generator, farthest: float = FARTHEST, off_axis: float = OFF_AXIS
+) -> Pose:
+    """A pose before a doorway, in sight of it, off its axis, and roughly facing it."""
+    if farthest < NEAREST + 0.5:
+        raise ValueError(f"Keep farthest at {NEAREST + 0.5} metres or more, clear of the leaf.")
+    check_off_axis(off_axis)
+    # The default range reaches no further than into a neighbouring doorway.
+    wide = farthest > FARTHEST or off_axis > OFF_AXIS
     while True:
-        line = doorway.moved(0, turn=rng.uniform(-OFF_AXIS, OFF_AXIS))
+        line = doorway.moved(0, turn=rng.uniform(-off_axis, off_axis))
         aim = rng.uniform(-AIMING_ERROR, AIMING_ERROR)
-        pose = line.moved(-rng.uniform(NEAREST, FARTHEST), turn=aim)
-        if fits(pose) and line_clearance(pose, doorway) > 0:
+        pose = line.moved(-rng.uniform(NEAREST, farthest), turn=aim)
+        hidden = wide and behind_another_door(pose, doorway)
+        if fits(pose) and line_clearance(pose, doorway) > 0 and not hidden:
             return pose
+
+
+def check_off_axis(angle: float) -> None:
+    if not 0 <= angle < math.pi / 2:
+        raise ValueError(f"off_axis is {angle}. Give radians, from 0 to under a right angle.")
 
 
 def view_without_door(
@@ -122,11 +141,14 @@ def teaching_snapshots(
     seed: int = 0,
     side: int | None = 1,
     people: float = 0.0,
+    farthest: float = FARTHEST,
+    off_axis: float = OFF_AXIS,
 ) -> list[Snapshot]:
     """Views of a door that is `open` or `closed` (ajar too), or of `no_door` in its two rooms.
 
     `side` is 1 for the front, -1 for the back and None for either. `people` is the share of the
-    door's views that have someone in the doorway.
+    door's views that have someone in the doorway. Those views are from 1 m to `farthest`, and up
+    to `off_axis` radians off the door's axis.
     """
     rng = start_episode(office, "teach", door, label, light, seed, side)
     beside = np.array([DOORS[door].centre.moved(step) for step in (-1, 1)])
@@ -138,7 +160,7 @@ def teaching_snapshots(
         else:
             doorway = DOORS[door].facing(side or int(rng.choice((1, -1))))
             scene = random_scene(rng, light, **{door: door_state(label, rng)})
-            pose = view_of_door(doorway, rng)
+            pose = view_of_door(doorway, rng, farthest, off_axis)
             if rng.random() < people:
                 person = str(rng.choice(list(plan.PEOPLE)))
                 scene = with_person(scene, person, in_doorway(doorway, rng))

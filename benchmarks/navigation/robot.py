@@ -11,8 +11,7 @@ import numpy as np
 from benchmarks.navigation.planner import FLOOR, RADIUS, clearances, plan
 from benchmarks.navigation.sonar_grid import SonarGrid
 from benchmarks.navigation.trips import Trip
-from simulator import Office, Pose
-from simulator.bags import POSITION_VARIANCE, YAW_VARIANCE
+from simulator import Localiser, Office, Pose
 from simulator.drives import RATE, SPEED
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ TURN_ON_THE_SPOT = math.radians(45)
 ARRIVED = 0.25
 TOUCHING = RADIUS - FLOOR.resolution
 PATIENCE = 400.0
-DRIFT_SECONDS = 5.0
 
 
 @dataclass
@@ -38,21 +36,6 @@ class Drive:
     def distance(self) -> float:
         """A trip that was given up is charged the rest of the way too."""
         return sum(map(Pose.distance, self.track, self.track[1:])) + self.remaining
-
-
-class Localiser:
-    """The true pose plus an error that drifts, as a first-order Gauss-Markov process."""
-
-    def __init__(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
-        self._sigmas = np.sqrt([POSITION_VARIANCE, POSITION_VARIANCE, YAW_VARIANCE])
-        self._error = self._rng.normal(0, self._sigmas)
-
-    def locate(self, pose: Pose) -> Pose:
-        kept = math.exp(-1 / RATE / DRIFT_SECONDS)
-        fresh = self._rng.normal(0, self._sigmas)
-        self._error = kept * self._error + math.sqrt(1 - kept**2) * fresh
-        return Pose(*(pose + self._error).tolist())
 
 
 def shortest_drive(trip: Trip) -> Drive:

@@ -11,9 +11,9 @@ import numpy as np
 
 from benchmarks.navigation.lookout import frame, stamp
 from benchmarks.navigation.planner import RADIUS
-from benchmarks.navigation.robot import Localiser, shortest_drive
+from benchmarks.navigation.robot import shortest_drive
 from benchmarks.navigation.trips import Trip
-from simulator import DOORS, Office, Pose, Scene, bags, teaching_snapshots
+from simulator import DOORS, Localiser, Office, Pose, Scene, bags, teaching_snapshots
 from simulator.drives import RATE
 from simulator.floor import clearance, line_clearance
 from simulator.snapshots import door_state, fits, random_scene, start_episode

@@ -45,7 +45,7 @@ def run(*arguments):
 @pytest.mark.parametrize("raw", [False, True])
 def test_a_bag_holds_its_frames(office, tmp_path, raw):
     frames = list(approach(office, "fire", light=0, start=1.2))
-    write_bag(tmp_path / "a.mcap", frames, raw=raw)
+    write_bag(tmp_path / "a.mcap", frames, raw=raw, tf=False)
     topics, last = read(tmp_path / "a.mcap"), frames[-1]
     if raw:
         assert np.array_equal(topics["/camera/image_raw"][-1][1].data, last.rgb.ravel())
@@ -65,6 +65,26 @@ def test_the_drive_command_writes_truth_and_doors(tmp_path):
     assert labels(tmp_path, "drive") == ["closed"] * 61
     doors = yaml.safe_load((tmp_path / "doors.yaml").read_text())["doors"]
     assert np.allclose([doors[name]["jambs"] for name in DOORS], [d.jambs for d in DOORS.values()])
+
+
+def test_the_teach_command_writes_five_views_a_label_a_side(tmp_path):
+    run("teach", tmp_path, "--door", "fire", "--no-amcl-pose")
+    assert labels(tmp_path, "teach") == (["open"] * 5 + ["closed"] * 5) * 2
+    topics = set(read(tmp_path / "teach.mcap"))
+    assert topics == {"/map", "/tf", "/tf_static", "/camera/camera_info", "/sonar", JPEG}
+
+
+def test_a_bag_has_a_drifting_pose_with_the_covariance_and_dating_of_amcl(office, tmp_path):
+    frames = list(approach(office, "fire", light=0, start=1.5))
+    write_bag(tmp_path / "a.mcap", frames, seed=3)
+    topics = read(tmp_path / "a.mcap")
+    estimate = topics["/amcl_pose"][-1][1].pose
+    position = estimate.pose.position
+    assert 0.01 < math.dist((position.x, position.y), frames[-1].pose[:2]) < 0.4
+    assert np.sqrt(estimate.covariance[[0, 7, 35]]) == pytest.approx([0.35, 0.35, 0.3])
+    first, last = (topics["/tf"][index][1].transforms for index in (0, -1))
+    assert first[0].header.stamp == first[1].header.stamp
+    assert last[0].header.stamp.sec == last[1].header.stamp.sec + 1
 
 
 def test_the_datasets_command_writes_a_data_file_with_its_tasks_and_overwrites_nothing(tmp_path):
