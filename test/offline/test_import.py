@@ -185,7 +185,8 @@ def test_bad_spans_are_refused_with_their_cause(tmp_path, content, words):
 @pytest.mark.parametrize(
     ("times", "bag_start", "given", "first_start"),
     [
-        ([(0, 9), (80, 89.5)], 5, None, 0),
+        ([(0, 9), (80, 89.5)], 5, "relative", 0),
+        ([(0, 9), (80, 89.5)], 100, None, 0),
         ([(0, 9), (80, 9999)], 1.7e9, None, 0),
         ([(10, 20)], 0.01, None, 10),
         ([(0, 9999)], 5, None, 0),
@@ -194,6 +195,8 @@ def test_bad_spans_are_refused_with_their_cause(tmp_path, content, words):
         ([(10, 20)], 5, "relative", 10),
         ([(10, 20)], 5, "absolute", 5),
         ([(10, 20)], 5, None, None),
+        ([(0, 9), (80, 89.5)], 5, None, None),  # 0 may stand for the beginning, on either clock.
+        ([(0, 10), (30, 80)], 20, None, None),  # The spans may cover more than was recorded.
         ([(0, 20)], 0.6, None, None),
         ([(5, 14), (85, 94)], 5, None, None),
         ([(60, 92)], 5, None, None),

@@ -88,19 +88,14 @@ def span_at(spans: Sequence[Span], time: float) -> Span | None:
 
 
 def _kind_of_times(relative: list[Span], absolute: list[Span], duration: float) -> str | None:
-    """Which of the two readings of a file is meant, or None if it could be either."""
-
-    def within(spans: list[Span]) -> bool:
-        return spans[0].start >= -ROUNDING and spans[-1].end <= duration + ROUNDING
-
+    """`relative` or `absolute`, given the spans read both ways. None if either could be meant."""
     offset = relative[0].start - absolute[0].start
     whole_bag = relative[0].start <= 0 and absolute[0].end >= duration
     if offset < NEGLIGIBLE_OFFSET or whole_bag or not any(_overlaps(s, duration) for s in absolute):
         return "relative"
-    if within(relative) and not within(absolute):
-        return "relative"
     # A relative span often runs past the bag's end, so only one that starts there rules them out.
-    if relative[0].start > duration or (relative[-1].start > duration and within(absolute)):
+    fits = absolute[0].start >= -ROUNDING and absolute[-1].end <= duration + ROUNDING
+    if relative[0].start > duration or (relative[-1].start > duration and fits):
         return "absolute"
     return None
 
