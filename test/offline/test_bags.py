@@ -150,16 +150,28 @@ def test_messages_written_out_of_order_come_in_order(tmp_path, storage):
 @pytest.mark.parametrize("storage", ["SQLITE3", "MCAP", "ROS1"])
 @pytest.mark.parametrize("size", [50, 300_000])
 @pytest.mark.parametrize("strays", [[0], [0] * 30, [1, 3, 200], [1_700_000_000], [0, 7, 9000]])
-def test_stray_times_are_delivered_at_the_edges(tmp_path, storage, size, strays):
+def test_readings_with_stray_times_are_neither_delivered_nor_counted(tmp_path, storage, size, strays):
     seconds = list(range(1000, 1030))
     for number, second in enumerate(strays):
         seconds.insert(number * 7 % 30, second)
     with Bag(write_bag(tmp_path / "walk.bag", storage, seconds, size=size)) as bag:
         assert (bag.start, bag.end) == (1000, 1029.5)
         got = [(time, message.range) for _, time, message in bag.messages(["/sonar"])]
-        assert got == [(min(max(s + 0.5, 1000), 1029.5), s) for s in sorted(seconds)]
+        assert got == [(second + 0.5, second) for second in range(1000, 1030)]
+        assert [topic.count for topic in bag.topics] == [30, 30]
         (note,) = bag.notes
         assert note.startswith(f"Messages recorded at {strays[0]}.000, ")
+
+
+@pytest.mark.parametrize(("stray", "edge"), [(0, 1000), (9000, 1002.901)])
+def test_a_stray_frame_takes_no_label_and_a_stray_map_is_delivered(tmp_path, stray, edge):
+    strays = [("/image", stray, world.frame("closed")), ("/map", stray, world.floor())]
+    path = world.write_bag(tmp_path / "bag", [*strays, *world.drive(("open", 3), sonar=False)])
+    with Bag(path) as bag:
+        assert [time for _, time, _ in bag.messages(["/map"])] == [pytest.approx(edge, abs=0.01)]
+        assert [topic.count for topic in bag.topics] == [30, 1]
+    options = "--label", "open", "--min-change", 0, "--data", tmp_path / "d.db"
+    assert world.run("import", path, *options)["added"] == 30
 
 
 def test_a_message_at_time_zero_changes_neither_inspect_nor_replay(tmp_path, sonar_model):

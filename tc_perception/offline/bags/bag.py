@@ -11,10 +11,18 @@ from typing import Any
 
 from tc_perception.errors import BagError, MissingLibraryError
 from tc_perception.offline.bags.files import find_files
-from tc_perception.offline.bags.part import Part, merge
+from tc_perception.offline.bags.part import Channel, Part, merge
 from tc_perception.offline.bags.timeline import time_range
 
 NANOSECONDS = 10**9
+# Usually published once and valid from then on, so a stray receive time does not spoil them.
+LATCHED_TYPES = (
+    "geometry_msgs/msg/PoseWithCovarianceStamped",
+    "nav_msgs/msg/OccupancyGrid",
+    "sensor_msgs/msg/CameraInfo",
+    "std_msgs/msg/String",
+    "tf2_msgs/msg/TFMessage",
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Bag:
     """A bag's folder, its metadata.yaml or one of its files, opened for reading only.
 
     `start` and `end` are the bag times of the first and last message in seconds, or 0 if there is
-    none. Stray times far from the rest do not count, and `messages` moves them to the nearer end.
+    none. A message with a stray time, far from the rest, is left out unless it is latched.
     `notes` says what could not be read and how to repair it, and grows during `messages`.
     """
 
@@ -40,18 +48,19 @@ class Bag:
         with ExitStack() as cleanup:
             self._parts = self._open_parts(cleanup)
             self._cleanup = cleanup.pop_all()
-        counts: Counter[tuple[str, str]] = Counter()
-        for part in self._parts:
-            for channel in part.channels.values():
-                counts[channel.topic, channel.type] += channel.count
-        self.topics = [Topic(*key, count) for key, count in sorted(counts.items())]
         times = sorted({time / NANOSECONDS for part in self._parts for time in part.times})
         self.start, self.end = time_range(times)
         if strays := [f"{time:.3f}" for time in times if not self.start <= time <= self.end]:
             self.notes.append(
                 f"Messages recorded at {', '.join(strays)} s are far from all the others, "
-                f"{self.start:.3f} to {self.end:.3f} s, and are read at the nearer of those times."
+                f"{self.start:.3f} to {self.end:.3f} s. Only latched ones, such as a map, are read."
             )
+        counts: Counter[tuple[str, str]] = Counter()
+        for part in self._parts:
+            left_out = Counter(self._strays(part))
+            for channel in part.channels.values():
+                counts[channel.topic, channel.type] += channel.count - left_out[channel]
+        self.topics = [Topic(*key, count) for key, count in sorted(counts.items())]
 
     def __enter__(self) -> Bag:
         return self
@@ -83,12 +92,28 @@ class Bag:
                 runs.append((min(part.times, default=0), part.records(set(chosen))))
         skipped: Counter[str] = Counter()
         for time, channel, data in merge(sorted(runs, key=lambda run: run[0])):
+            if not self._in_range(time) and channel.type not in LATCHED_TYPES:
+                continue
             message = decoders[channel].decode(data)
             if message is None:
                 skipped[channel.topic] += 1
                 self._note_skipped(channel.topic, skipped[channel.topic])
             else:
                 yield channel.topic, min(max(time / NANOSECONDS, self.start), self.end), message
+
+    def _in_range(self, nanoseconds: int) -> bool:
+        return self.start <= nanoseconds / NANOSECONDS <= self.end
+
+    def _strays(self, part: Part) -> Iterator[Channel]:
+        """The channel of each message that is left out for its time."""
+        if all(map(self._in_range, part.times)):
+            return
+        last = max(part.times)
+        for time, channel, _ in part.records(set(part.channels)):
+            if self._in_range(time) and self._in_range(last):
+                break
+            if not self._in_range(time) and channel.type not in LATCHED_TYPES:
+                yield channel
 
     def _open_parts(self, cleanup: ExitStack) -> list[Part]:
         """Every part that can be read. One bad part of several is a note, not a refusal."""
