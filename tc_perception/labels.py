@@ -2,16 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 from tc_perception.errors import SettingsError
 
 OPEN = "open"
 CLOSED = "closed"
+CLOSE = "close"  # Alone it is ambiguous: see `close_means_closed`.
 NO_DOOR = "no_door"
 UNKNOWN = "unknown"
 DOOR_TASK = "door"
-# The class of each label in the task `door`. A leaf that is ajar bars the way.
+# The class of each label in the task `door`. A door that is ajar cannot be passed.
 DOOR_LABELS = {OPEN: OPEN, CLOSED: CLOSED, "ajar": CLOSED, NO_DOOR: NO_DOOR}
 MAX_LABEL_LENGTH = 64
 
@@ -27,6 +29,7 @@ _PATTERNS = {
     label: re.compile(f"(doors?)?(is)?({spellings})(doors?)?")
     for label, spellings in _SPELLINGS.items()
 }
+_DISTANCE = re.compile("(^|_)(far|faraway|distant)(_|$)")
 
 
 def name_key(text: str) -> str:
@@ -38,8 +41,22 @@ def name_key(text: str) -> str:
 def standard_label(text: str) -> str:
     """`name_key`, and a door label in its standard spelling: `Door Shut` is `closed`."""
     key = name_key(text)
+    if key == CLOSE:
+        return key
     letters = key.replace("_", "")
     return next((label for label, pattern in _PATTERNS.items() if pattern.fullmatch(letters)), key)
+
+
+def close_means_closed(labels: Collection[str]) -> bool:
+    """Whether `close`, among these labels, is the opposite of `open` and not a distance."""
+    return OPEN in labels and not any(map(_DISTANCE.search, labels))
+
+
+def stored_label(label: str, known: Collection[str], new: Collection[str] = ()) -> str:
+    """The spelling of a label, one of `new`, for a data file that has the labels `known`."""
+    if label == CLOSE and CLOSE not in known and close_means_closed({*known, *new}):
+        return CLOSED
+    return label
 
 
 def clean_name(text: str) -> str:

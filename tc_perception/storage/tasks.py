@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tc_perception.errors import SettingsError
-from tc_perception.labels import DOOR_LABELS, DOOR_TASK, clean_label, clean_name
+from tc_perception.labels import (
+    CLOSE,
+    CLOSED,
+    DOOR_LABELS,
+    DOOR_TASK,
+    clean_label,
+    clean_name,
+    close_means_closed,
+)
 from tc_perception.storage.snapshot import Snapshot
 from tc_perception.yaml_file import read_section
 
@@ -64,16 +72,23 @@ def load_tasks(path: str | Path) -> dict[str, Task]:
     return tasks
 
 
-def target_task(name: str, defined: dict[str, Task], labels: Iterable[str]) -> Task:
+def target_task(name: str, defined: dict[str, Task], labels: Collection[str]) -> Task:
     """The task to deploy. Without a task file, one that is not `door` has every label."""
     name = clean_name(name)
-    if name in defined:
-        return defined[name]
-    if name == DOOR_TASK:
-        return DOOR
+    if name in defined or name == DOOR_TASK:
+        return with_close(defined.get(name, DOOR), labels)
     if defined:
         raise SettingsError(f"The task file has no task {name!r}. It has: {', '.join(defined)}.")
     return Task(name, {label: label for label in labels})
+
+
+def with_close(task: Task, labels: Collection[str]) -> Task:
+    """The task, with the data's label `close` in the class of `closed` if it means the same."""
+    if CLOSE in task.classes or CLOSED not in task.classes:
+        return task
+    if CLOSE in labels and close_means_closed({*labels, *task.classes}):
+        return replace(task, classes={**task.classes, CLOSE: task.classes[CLOSED]})
+    return task
 
 
 def _classes(entry: Any) -> dict[str, str]:
@@ -89,6 +104,8 @@ def _classes(entry: Any) -> dict[str, str]:
         for label in map(clean_label, labels):
             if classes.setdefault(label, clean_name(name)) != clean_name(name):
                 raise SettingsError(f"The label {label!r} is in two classes.")
+    if CLOSE in classes and close_means_closed(classes):  # An import stores it as `closed`.
+        classes.setdefault(CLOSED, classes[CLOSE])
     if len(set(classes.values())) < 2:
         raise SettingsError("A task needs two classes or more.")
     return classes

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from tc_perception.labels import DOOR_LABELS, OPEN, name_key, standard_label
+from tc_perception.labels import CLOSE, DOOR_LABELS, OPEN, name_key, standard_label
 
 Folders = tuple[str, ...]
 
@@ -44,15 +44,15 @@ def _wrappers(paths: Collection[Folders], known: Collection[str]) -> set[Folders
     wrappers: set[Folders] = set()
     for path in paths:
         doors = [n for n, folder in enumerate(path) if standard_label(folder) in DOOR_LABELS]
-        # `close` may be a distance, as in open/close/ or cup/close/.
-        certain = [n for n in doors if name_key(path[n]) != "close"]
-        if certain or (doors and has_open):
-            wrappers |= _parents(path[: (certain or doors)[-1] + 1])
+        if has_open and not doors:  # In open/close/ or cup/close/, `close` is a distance.
+            doors = [n for n, folder in enumerate(path) if name_key(folder) == CLOSE]
+        if doors:
+            wrappers |= _parents(path[: doors[-1] + 1])
     leaves = set(paths).difference(*map(_parents, paths))
     if len(leaves) > 1:
         common = set.intersection(*map(_parents, leaves))
         names = {standard_label(folder) for path in common for folder in path}
-        if names.isdisjoint({*DOOR_LABELS, *known}):
+        if names.isdisjoint({*DOOR_LABELS, CLOSE, *known}):
             wrappers |= common
     return wrappers
 
@@ -67,5 +67,5 @@ def _label(folders: Sequence[str], splits: Collection[str], known: Collection[st
     split = next((n for n, folder in enumerate(folders) if name_key(folder) in splits), None)
     if split is not None:
         folders = folders[split + 1 :] or folders[:split]
-    in_use = [f for f in folders if standard_label(f) in known and name_key(f) != "close"]
+    in_use = [folder for folder in folders if standard_label(folder) in known]
     return next(iter(in_use or folders), "")

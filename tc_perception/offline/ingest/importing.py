@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tc_perception.errors import SettingsError
-from tc_perception.labels import clean_label
+from tc_perception.labels import clean_label, stored_label
 from tc_perception.offline.ingest.bag_source import BagSource
 from tc_perception.offline.ingest.image_folders import FolderSource
 from tc_perception.offline.ingest.merge import resolve
@@ -50,9 +50,12 @@ def import_source(
             other = stack.enter_context(SnapshotStore(scratch / "import.db", create=True))
             reader = BagSource if kind == "bag" else FolderSource
             _add(other, reader(source, options, store, stored, skipped, notes, progress).entries())
+        found = list(other.snapshots(pending=True, deleted=True))
+        known, labels = {s.label for s in stored.values()}, {s.label for s in found}
+        spelling = {label: stored_label(label, known, labels) for label in labels}
         incoming = [
-            replace(snapshot, door=mapped(snapshot.door))
-            for snapshot in other.snapshots(pending=True, deleted=True)
+            replace(snapshot, label=spelling[snapshot.label], door=mapped(snapshot.door))
+            for snapshot in found
             if snapshot.key in stored or not snapshot.deleted
         ]
         if not incoming:

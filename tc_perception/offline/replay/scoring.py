@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tc_perception.errors import SettingsError
-from tc_perception.labels import DOOR_LABELS, NO_DOOR, name_key, standard_label
+from tc_perception.labels import CLOSE, CLOSED, DOOR_LABELS, NO_DOOR, name_key, standard_label
 from tc_perception.offline.ingest.spans import Span, span_at
 
 # An alert rests on readings from just before it, so it may trail its span by this many seconds.
@@ -68,7 +68,8 @@ def exceeded(
 def _as_class(label: str, labels: Sequence[str]) -> str:
     """The model's own spelling of the label, or of its class in the task `door`."""
     classes = {NO_DOOR: NO_DOOR} | {standard_label(name): name for name in labels}
-    for name in (label, DOOR_LABELS.get(label)):
+    other_spelling = {CLOSE: CLOSED, CLOSED: CLOSE}.get(label)
+    for name in (label, DOOR_LABELS.get(label), other_spelling):
         if name in classes:
             return classes[name]
     raise SettingsError(

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from tc_perception.errors import SettingsError, StorageError
+from tc_perception.labels import clean_label, stored_label
 from tc_perception.storage.store import SnapshotStore
 
 MAX_IDS = 100_000
@@ -35,7 +36,7 @@ def apply(store: SnapshotStore, changes: Changes) -> dict[str, Any]:
         try:
             before = [_status_text(store, number) for number in ids]
             for label, chosen in changes.relabel:
-                store.relabel(chosen, label)
+                store.relabel(chosen, stored_label(clean_label(label), known))
             store.accept(changes.accept)
             store.delete(changes.delete)
             store.restore(changes.restore)

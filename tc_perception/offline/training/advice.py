@@ -1,16 +1,17 @@
 """What a collection still lacks, in words for the operator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from tc_perception.labels import CLOSED, DOOR_TASK, NO_DOOR, OPEN
 from tc_perception.storage.snapshot import Tally
-from tc_perception.storage.tasks import Task
+from tc_perception.storage.tasks import Task, with_close
 
 ENOUGH = 5
 
 
-def advise(tallies: Iterable[Tally], task: Task) -> list[str]:
+def advise(tallies: Sequence[Tally], task: Task) -> list[str]:
+    task = with_close(task, {tally.label for tally in tallies})
     counts: Counter[str] = Counter()
     sessions: defaultdict[int, set[str]] = defaultdict(set)
     for tally in tallies:
