@@ -59,6 +59,16 @@ def test_folders_as_people_keep_them_import_once(tmp_path):
     assert len({snapshot.session for snapshot in stored(data)}) == 1
 
 
+def test_importing_again_decodes_and_stores_nothing(tmp_path, monkeypatch):
+    save(tmp_path / "p/open/a.jpg", "open", 0)
+    save(tmp_path / "p/.thumbnails/open/a.jpg", "open", 1)
+    arguments = "import", tmp_path / "p", "--data", tmp_path / "d.db"
+    run(*arguments)
+    monkeypatch.delattr("tc_perception.offline.ingest.image_folders.read_image_file")
+    monkeypatch.delattr(SnapshotStore, "add")
+    assert run(*arguments)["skipped"] == {"already imported": 1, "stray files": 1}
+
+
 def test_a_source_with_nothing_in_it_makes_no_data_file(tmp_path):
     save(tmp_path / "photos/loose.jpg", "open", 0)
     assert "--label" in refusal("import", tmp_path / "photos", "--data", tmp_path / "d.db")

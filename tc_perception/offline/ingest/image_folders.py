@@ -66,16 +66,14 @@ class FolderSource(Source):
 
     def _images(self) -> Iterator[_Image]:
         """Every image, with the label of its folder within the nearest export or the source."""
-        files = sorted(_walk(self.path, set()), key=lambda path: natural_order(str(path)))
-        exports = {path.parent for path in files if path.name == TABLE}
         groups: defaultdict[Path, list[Path]] = defaultdict(list)
         unsupported: Counter[str] = Counter()
-        for path in files:
-            parts, suffix = path.relative_to(self.path).parts, path.suffix.lower()
-            visible = path.is_file() and not any(p.startswith((".", "__MACOSX")) for p in parts)
-            if visible and suffix in IMAGE_SUFFIXES:
-                groups[next((p for p in path.parents if p in exports), self.path)].append(path)
-            elif visible and _UNSUPPORTED.fullmatch(suffix):
+        files = self._walk(self.path, self.path, set())
+        for base, path in sorted(files, key=lambda file: natural_order(str(file[1]))):
+            suffix = path.suffix.lower()
+            if suffix in IMAGE_SUFFIXES:
+                groups[base].append(path)
+            elif _UNSUPPORTED.fullmatch(suffix):
                 unsupported[suffix] += 1
             elif path.name != TABLE:
                 self.skipped["stray files"] += 1
@@ -84,13 +82,27 @@ class FolderSource(Source):
             self.notes.append(f"{suffix} pictures cannot be read. Convert them to JPEG or PNG.")
         known = {snapshot.label for snapshot in self.stored.values()}
         for base, paths in groups.items():
-            folders = {p: tuple(map(unquote, p.relative_to(base).parts[:-1])) for p in paths}
+            depth = len(base.parts)
+            folders = {path: tuple(map(unquote, path.parts[depth:-1])) for path in paths}
             labels = folder_labels(set(folders.values()), known)
-            rows = match_rows(base, paths) if base in exports else {}
+            rows = match_rows(base, paths) if (base / TABLE).is_file() else {}
             for path in paths:
                 row = rows.get(path, ExportRow())
                 label = self.options.label or _label(row, path, labels[folders[path]])
                 yield _Image(path, label, row)
+
+    def _walk(self, folder: Path, base: Path, seen: set[Path]) -> Iterator[tuple[Path, Path]]:
+        """Every visible file, after its nearest export or else `base`. Links are followed once."""
+        seen.add(folder.resolve())
+        base = folder if (folder / TABLE).is_file() else base
+        for path in folder.iterdir():
+            visible = not path.name.startswith((".", "__MACOSX"))
+            if visible and path.is_file():
+                yield base, path
+            elif not visible or not path.is_dir():
+                self.skipped["stray files"] += 1
+            elif path.resolve() not in seen:
+                yield from self._walk(path, base, seen)
 
     def _key(self, path: Path) -> str:
         """A hash of the file, or the key of the snapshot that it was exported from."""
@@ -112,7 +124,8 @@ class FolderSource(Source):
     def _entry(self, key: str, image: _Image) -> Entry:
         path, label, row = image
         door = self.options.door or row.door
-        source = os.fsencode(path.relative_to(self.path)).decode(errors="replace")
+        relative = "/".join(path.parts[len(self.path.parts) :])
+        source = os.fsencode(relative).decode(errors="replace")
         if key in self.stored:
             return labelled_again(replace(self.stored[key], source=source), label, door)
         rgb, vectors = read_image_file(path), self.options.vectors
@@ -161,13 +174,3 @@ def _label(row: ExportRow, path: Path, folder_label: str) -> str:
             "Move the picture to the folder of its label."
         )
     return row.label
-
-
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Every file below, following links to folders but never in a circle."""
-    seen.add(folder.resolve())
-    for path in folder.iterdir():
-        if not path.is_dir():
-            yield path
-        elif path.resolve() not in seen:
-            yield from _walk(path, seen)

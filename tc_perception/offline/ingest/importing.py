@@ -1,7 +1,7 @@
 """Adds snapshots to a data file from image folders, a bag, or another data file."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import islice
@@ -19,6 +19,7 @@ from tc_perception.offline.ingest.spans import door_namer
 from tc_perception.offline.inspection.file_kind import kind_of
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.progress import Progress, quietly
+from tc_perception.storage.snapshot import Snapshot
 from tc_perception.storage.store import SnapshotStore
 
 # Snapshots a transaction, so that a running collector never waits long.
@@ -43,14 +44,16 @@ def import_source(
     with ExitStack() as stack:
         store = stack.enter_context(SnapshotStore(data, create=True)) if data.exists() else None
         stored = {s.key: s for s in store.snapshots(pending=True, deleted=True)} if store else {}
+        again: dict[str, Snapshot] = {}
         if kind == "data":
             other = stack.enter_context(SnapshotStore(source))
         else:  # It is read into a temporary data file, which keeps the pictures out of memory.
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="tc_perception_")))
             other = stack.enter_context(SnapshotStore(scratch / "import.db", create=True))
             reader = BagSource if kind == "bag" else FolderSource
-            _add(other, reader(source, options, store, stored, skipped, notes, progress).entries())
-        found = list(other.snapshots(pending=True, deleted=True))
+            read = reader(source, options, store, stored, skipped, notes, progress).entries()
+            _add(other, _only_new(read, stored, again))
+        found = [*again.values(), *other.snapshots(pending=True, deleted=True)]
         known, labels = {s.label for s in stored.values()}, {s.label for s in found}
         spelling = {label: stored_label(label, known, labels) for label in labels}
         incoming = [
@@ -94,6 +97,17 @@ def _check_options(source: Path, kind: str, options: ImportOptions) -> None:
         raise SettingsError(f"--spans is for a bag, and {source} is not one.")
     if kind == "data" and (options.label or options.door):
         raise SettingsError("A data file brings its own labels and doors. `review` changes labels.")
+
+
+def _only_new(
+    entries: Iterable[Entry], stored: Container[str], again: dict[str, Snapshot]
+) -> Iterator[Entry]:
+    """The entries whose key is not `stored`. The others need no picture, and go into `again`."""
+    for snapshot, picture in entries:
+        if snapshot.key in stored:
+            again.setdefault(snapshot.key, snapshot)
+        else:
+            yield snapshot, picture
 
 
 def _add(store: SnapshotStore, entries: Iterable[Entry]) -> int:
