@@ -280,6 +280,15 @@ def test_a_downloaded_data_set_imports_and_other_formats_are_named(tmp_path):
     assert "Convert them" in result["notes"][0]
 
 
+@pytest.mark.parametrize(("level", "words"), [(3, "nearly black"), (252, "blank and white")])
+def test_a_photo_that_shows_nothing_is_skipped_and_named(tmp_path, level, words):
+    save(tmp_path / "p/open/a.jpg", "open", 0)
+    cv2.imwrite(str(tmp_path / "p/open/b.jpg"), np.full((120, 160, 3), level, np.uint8))
+    result = run("import", tmp_path / "p", "--data", tmp_path / "d.db")
+    assert result["added"] == 1
+    assert f"b.jpg: The picture is {words}" in result["notes"][0]
+
+
 def test_one_picture_under_two_labels_takes_neither(tmp_path):
     root, data = tmp_path / "p", tmp_path / "d.db"
     for name, seed in ("open/a.jpg", 1), ("open/b.jpg", 2), ("closed/b.jpg", 2):
@@ -366,6 +375,12 @@ def test_exports_under_one_parent_keep_their_rows_although_file_names_repeat(tmp
         edit_table(out, rename)
     run("import", tmp_path / "all", "--data", tmp_path / "d.db")
     assert details(tmp_path / "d.db") == expected
+
+
+def test_one_folder_of_an_export_keeps_its_rows(tmp_path):
+    expected = details(exported(tmp_path / "out"))
+    run("import", tmp_path / "out/open", "--data", tmp_path / "d.db")
+    assert details(tmp_path / "d.db") == {k: v for k, v in expected.items() if v[0] == "open"}
 
 
 def test_an_exported_picture_is_relabelled_by_moving_it(tmp_path):

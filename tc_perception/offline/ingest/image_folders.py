@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from tc_perception import reasons
 from tc_perception.errors import SensorError, SettingsError, StorageError
 from tc_perception.labels import clean_label, standard_label
 from tc_perception.layout import Layout
@@ -20,6 +21,8 @@ from tc_perception.offline.ingest.folder_labels import folder_labels
 from tc_perception.offline.ingest.source import Source, labelled_again
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.sensing.grid import cell_means
+from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.sensing.pictures import (
     IMAGE_SUFFIXES,
     MAX_FILE_BYTES,
@@ -32,6 +35,7 @@ from tc_perception.storage.snapshot import Profile, Snapshot
 _UNSUPPORTED = re.compile(
     r"\.(hei[cf]|avif|gif|jxl|jp2|p[bgnp]m|tga|exr|svg|dng|raw|cr[23]|nef|arw)"
 )
+_BAD_EXPOSURES = {reasons.TOO_DARK: "nearly black", reasons.OVEREXPOSED: "blank and white"}
 
 
 class _Image(NamedTuple):
@@ -68,7 +72,9 @@ class FolderSource(Source):
         """Every image, with the label of its folder within the nearest export or the source."""
         groups: defaultdict[Path, list[Path]] = defaultdict(list)
         unsupported: Counter[str] = Counter()
-        files = self._walk(self.path, self.path, set())
+        parent = self.path.parent  # The source may be one label's folder of an export.
+        in_export = self.path.name != ".." and (parent / TABLE).is_file()
+        files = self._walk(self.path, parent if in_export else self.path, set())
         for base, path in sorted(files, key=lambda file: natural_order(str(file[1]))):
             suffix = path.suffix.lower()
             if suffix in IMAGE_SUFFIXES:
@@ -129,6 +135,9 @@ class FolderSource(Source):
         if key in self.stored:
             return labelled_again(replace(self.stored[key], source=source), label, door)
         rgb, vectors = read_image_file(path), self.options.vectors
+        exposure = _BAD_EXPOSURES.get(PictureCheck().defect(cell_means(rgb)))
+        if exposure and not row.key:  # An export is read back whole.
+            raise SensorError(f"The picture is {exposure}, so it shows nothing to learn.")
         beams = 0 if row.ranges is None else len(row.ranges)
         layout = Layout.of(vectors.encoder, beams, vectors.max_range)
         snapshot = Snapshot(
