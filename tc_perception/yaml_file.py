@@ -8,21 +8,10 @@ import yaml
 from tc_perception.errors import SettingsError
 
 MAX_BYTES = 256 * 1024
-MAX_DEPTH = 20
 
 
 class _Loader(yaml.BaseLoader):
     """Keeps every value as text, so that a label such as `no` or a door `010` stays itself."""
-
-    depth = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise yaml.YAMLError(f"it is nested more than {MAX_DEPTH} levels deep")
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        return node
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
@@ -51,6 +40,8 @@ def read_section(path: str | Path, section: str, example: str) -> dict[str, Any]
         raise SettingsError(f"{path} is not valid YAML{line}: {error.problem}.") from error
     except yaml.reader.ReaderError as error:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise SettingsError(f"{path} is nested too deeply.") from error
     except yaml.YAMLError as error:
         raise SettingsError(f"{path} cannot be used: {error}.") from error
     entries = only_key(document, section)

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -12,9 +11,9 @@ from tc_perception.errors import BagError
 
 METADATA = "metadata.yaml"
 MAX_METADATA_BYTES = 2**24
-MAX_METADATA_NESTING = 100
 
 _STORAGE_NAME = re.compile(r"[^.].*\.(db3|mcap|bag)(\.zstd|\.active)?")
+_FILE_LIST = re.compile(rb"relative_file_paths:(.*?)(?=^ *\w+:|\Z)", re.DOTALL | re.MULTILINE)
 
 
 def find_files(path: Path, notes: list[str]) -> list[Path]:
@@ -52,20 +51,13 @@ def _listed_names(metadata: Path) -> set[str]:
     """The file names in metadata.yaml, if it is sound. Everything else is read from the files."""
     if not metadata.is_file() or metadata.stat().st_size > MAX_METADATA_BYTES:
         return set()
-    names: set[str] = set()
-    depth, in_list = 0, False
-    with suppress(yaml.YAMLError, OSError):
-        for event in yaml.parse(metadata.read_bytes(), yaml.CSafeLoader):
-            closes = isinstance(event, yaml.CollectionEndEvent)
-            depth += isinstance(event, yaml.CollectionStartEvent) - closes
-            if depth > MAX_METADATA_NESTING:
-                break
-            if in_list and closes:
-                return names
-            if in_list and isinstance(event, yaml.ScalarEvent):
-                names.add(Path(event.value).name.removesuffix(".zstd"))
-            in_list = in_list or getattr(event, "value", "") == "relative_file_paths"
-    return set()
+    try:
+        # The rest can be megabytes of QoS profiles, which are slow to parse.
+        found = _FILE_LIST.search(metadata.read_bytes())
+        paths = yaml.load(found[1], yaml.BaseLoader) if found else []
+        return {Path(path).name.removesuffix(".zstd") for path in paths}
+    except (yaml.YAMLError, OSError, RecursionError, TypeError):
+        return set()
 
 
 def _some(names: Iterable[str | Path], limit: int = 10) -> str:
