@@ -25,7 +25,7 @@ PROMPTS = {"n": "label", "d": "door"}
 def run_keyboard(client: CollectorClient, labels: list[str]) -> dict[str, Any]:
     """Until `q` or the end of input. Gives the collector's last status."""
     keyboard = Keyboard(client, [clean_label(label) for label in labels] or client.status["labels"])
-    with _keys_as_typed(), Live(console=Console(stderr=True), auto_refresh=False) as live:
+    with _cbreak_mode(), Live(console=Console(stderr=True), auto_refresh=False) as live:
         try:
             while True:
                 client.listen(0.05)
@@ -79,7 +79,7 @@ class Keyboard:
             )
         faults = status["faults"] if self._client.alive else ["The collector has gone silent."]
         lines += [Text(), Text(f"Sensors: {_rates(status)}"), *(Text(f, "red") for f in faults)]
-        lines += [Text(f"Model:   {_opinion(status)}"), *_training(status["recluster"])]
+        lines += [Text(f"Model:   {_prediction(status)}"), *_training(status["recluster"])]
         lines += [Text(f"To do:   {advice}", "yellow") for advice in status["advice"]]
         if suggestion := status["suggestion"]:
             lines.append(Text(f"Next:    {suggestion['task']}: {suggestion['reason']}", "cyan"))
@@ -124,10 +124,10 @@ def _rates(status: dict[str, Any]) -> str:
     return ", ".join(rates) or "starting"
 
 
-def _opinion(status: dict[str, Any]) -> str:
+def _prediction(status: dict[str, Any]) -> str:
     opinion = status["opinion"]
     if not opinion:
-        return "no opinion yet"
+        return "no prediction yet"
     if opinion["label"] == UNKNOWN:
         return f"unknown ({opinion['reason']}); its best guess is {opinion['guess']}"
     return f"{opinion['label']} ({opinion['confidence']:.0%})"
@@ -144,7 +144,7 @@ def _training(job: dict[str, Any]) -> list[Text]:
 
 
 @contextmanager
-def _keys_as_typed() -> Iterator[None]:
+def _cbreak_mode() -> Iterator[None]:
     if not sys.stdin.isatty():
         yield
         return

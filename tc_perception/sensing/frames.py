@@ -67,10 +67,7 @@ class Packed(Frame):
             return self.pixels
         if layout in _CHANNEL_ORDERS:
             return cv2.cvtColor(self.pixels, _CHANNEL_ORDERS[layout])
-        rgb = np.empty((*self.pixels.shape[:2], 3), np.uint8)
-        for channel, byte in enumerate(self.order):
-            rgb[..., channel] = self.pixels[..., byte]
-        return rgb
+        return np.dstack([self.pixels[..., byte] for byte in self.order])
 
     def grid(self) -> np.ndarray:
         return cell_means(self.pixels).take(self.order, axis=2)

@@ -1,4 +1,4 @@
-"""Finds pictures that are no evidence: nearly black, washed out, blank, or without their colour."""
+"""Finds unusable pictures: nearly black, overexposed, blank, or without their colour."""
 
 import math
 
@@ -44,7 +44,7 @@ class PictureCheck:
             self.knows_plain_walls = any(self.defect(grid) == reasons.BLANK for grid in grids)
 
     def defect(self, grid: np.ndarray) -> str:
-        """Why a picture with this grid is no evidence, or ""."""
+        """Why a picture with this grid is unusable, or ""."""
         means, deviations = cv2.meanStdDev(grid.reshape(-1, 1, 3))
         brightness = sum(means.ravel().tolist()) / 3
         if brightness < MIN_BRIGHTNESS:

@@ -12,12 +12,12 @@ from uuid import uuid4
 
 from tc_perception.errors import StorageError
 
-DRAFT_PATTERN = f".{'[0-9a-f]' * 32}.part"
+TEMPORARY_PATTERN = f".{'[0-9a-f]' * 32}.part"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write to, which takes the place of `path` if the block ends well.
+    """A file to write to, which takes the place of `path` unless the block raises.
 
     A symbolic link's target is replaced, and keeps its mode and owner. A pipe, or a device such as
     /dev/null, is written through instead.
@@ -50,8 +50,8 @@ def _write_through(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def _replace(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned_drafts(path.parent)
-    with _locked_draft(path.parent) as file:
+    _remove_abandoned_files(path.parent)
+    with _locked_temporary_file(path.parent) as file:
         try:
             _copy_permissions(path, file.fileno())
             yield file
@@ -67,22 +67,22 @@ def _replace(path: Path) -> Iterator[BinaryIO]:
         os.close(folder)
 
 
-def _locked_draft(folder: Path) -> BinaryIO:
+def _locked_temporary_file(folder: Path) -> BinaryIO:
     """A new file. Its lock ends with the process, and tells other writers that it is in use."""
     while True:
         file = (folder / f".{uuid4().hex}.part").open("xb")
-        with suppress(OSError):  # Where a file system has no locks, no draft is ever removed.
+        with suppress(OSError):  # Where a file system has no locks, no file is ever removed.
             fcntl.flock(file, fcntl.LOCK_EX)
         if Path(file.name).exists():  # Another writer may have removed it just before the lock.
             return file
         file.close()
 
 
-def _remove_abandoned_drafts(folder: Path) -> None:
-    for draft in filter(Path.is_file, folder.glob(DRAFT_PATTERN)):
-        with suppress(OSError), draft.open("rb") as file:
+def _remove_abandoned_files(folder: Path) -> None:
+    for temporary in filter(Path.is_file, folder.glob(TEMPORARY_PATTERN)):
+        with suppress(OSError), temporary.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            draft.unlink()
+            temporary.unlink()
 
 
 def _copy_permissions(path: Path, descriptor: int) -> None:

@@ -150,7 +150,9 @@ def test_messages_written_out_of_order_come_in_order(tmp_path, storage):
 @pytest.mark.parametrize("storage", ["SQLITE3", "MCAP", "ROS1"])
 @pytest.mark.parametrize("size", [50, 300_000])
 @pytest.mark.parametrize("strays", [[0], [0] * 30, [1, 3, 200], [1_700_000_000], [0, 7, 9000]])
-def test_readings_with_stray_times_are_neither_delivered_nor_counted(tmp_path, storage, size, strays):
+def test_readings_with_stray_times_are_neither_delivered_nor_counted(
+    tmp_path, storage, size, strays
+):
     seconds = list(range(1000, 1030))
     for number, second in enumerate(strays):
         seconds.insert(number * 7 % 30, second)

@@ -79,7 +79,7 @@ def test_a_null_device_stays_one(tmp_path):
     assert (null.is_char_device(), names(tmp_path)) == (True, ["d.db", "null"])
 
 
-def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+def test_a_failed_write_leaves_the_old_file_and_no_temporary_file(tmp_path):
     write(tmp_path / "out", b"old")
     with pytest.raises(KeyError), replacing(tmp_path / "out") as file:
         file.write(b"half")
@@ -89,7 +89,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     assert ((tmp_path / "out").read_bytes(), names(tmp_path)) == (b"old", ["out"])
 
 
-def test_only_a_killed_writers_draft_is_cleared(tmp_path):
+def test_only_a_killed_writers_temporary_file_is_cleared(tmp_path):
     (tmp_path / ".download.part").touch()
     with replacing(tmp_path / "live") as live:
         if (pid := os.fork()) == 0:
@@ -103,7 +103,7 @@ def test_only_a_killed_writers_draft_is_cleared(tmp_path):
     assert (tmp_path / "live").read_bytes() == b"whole"
 
 
-def test_a_draft_that_is_cleared_before_it_is_locked_is_made_again(tmp_path, monkeypatch):
+def test_a_temporary_file_that_is_cleared_before_it_is_locked_is_made_again(tmp_path, monkeypatch):
     def write_another_first(file, operation):
         monkeypatch.undo()
         write(tmp_path / "other")

@@ -1,4 +1,4 @@
-"""Splits that keep neighbouring frames on one side: whole sessions, or stretches of time."""
+"""Cross-validation folds of whole sessions or stretches of time, to prevent leakage."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ from tc_perception.offline.training.dataset import Dataset
 from tc_perception.storage.tasks import Task
 
 MAX_FOLDS = 5
-MIN_TAUGHT = 2
-ENOUGH_TAUGHT = 10
+MIN_TRAIN = 2
+ENOUGH_TRAIN = 10
 MIN_PER_CLASS = 4
 
 
 class Fold(NamedTuple):
-    """Rows of a data set. `taught` are the task's, and `others` serve only as support."""
+    """Rows of a data set: the task's training rows, the support tasks', and the test rows."""
 
     taught: np.ndarray
     others: np.ndarray
@@ -33,7 +33,7 @@ class Split(NamedTuple):
 
 
 def split(dataset: Dataset) -> Split:
-    """Every snapshot of the task is tested once, and every fold is taught every class."""
+    """Every snapshot of the task is tested once, and every fold trains on every class."""
     rows, y = dataset.task.select(dataset.snapshots)
     _check_enough(dataset.task, y)
     all_sessions = sessions_of(dataset)
@@ -73,8 +73,8 @@ def without_duplicates(
         change[here] = rms_differences(one, other).min(1)
     keep = change >= NEAR_DUPLICATE
     for members in (np.flatnonzero(y == name) for name in np.unique(y)):
-        if keep[members].sum() < MIN_TAUGHT:
-            keep[members[np.argsort(-change[members])[: max(MIN_TAUGHT, len(members) // 4)]]] = True
+        if keep[members].sum() < MIN_TRAIN:
+            keep[members[np.argsort(-change[members])[: max(MIN_TRAIN, len(members) // 4)]]] = True
     return taught[keep], bool((change[keep] < NEAR_DUPLICATE).any())
 
 
@@ -93,7 +93,7 @@ def _session_folds(sessions: np.ndarray, y: np.ndarray) -> dict[str, int]:
 def _leaves_too_few(fold: np.ndarray) -> bool:
     """Whether holding out a class's largest fold leaves too few examples for a fair test."""
     left = len(fold) - np.bincount(fold).max()
-    return bool(left < np.clip(len(fold) / 4, MIN_TAUGHT, ENOUGH_TAUGHT))
+    return bool(left < np.clip(len(fold) / 4, MIN_TRAIN, ENOUGH_TRAIN))
 
 
 def _check_enough(task: Task, y: np.ndarray) -> None:

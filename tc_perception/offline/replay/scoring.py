@@ -7,7 +7,7 @@ from tc_perception.errors import SettingsError
 from tc_perception.labels import CLOSE, CLOSED, DOOR_LABELS, NO_DOOR, name_key, standard_label
 from tc_perception.offline.ingest.spans import Span, span_at
 
-# An alert rests on readings from just before it, so it may trail its span by this many seconds.
+# An alert is based on readings from just before it, so it may trail its span by this many seconds.
 GRACE = 0.3
 
 
@@ -55,7 +55,7 @@ def exceeded(
         for name, value, limit in checks
         if limit is not None and not value <= limit  # A limit of NaN is never met.
     ]
-    # A miss is a delay without end, unless a limit on misses allows it.
+    # A miss counts as an infinite delay, unless a limit on misses allows it.
     if delay is not None and missed and (misses is None or missed == result["spans"]):
         failures.append(f"the alert never came in {missed} of {result['spans']} spans")
     if false_alerts is None and (misses, delay) != (None, None) and not result["spans"]:

@@ -12,7 +12,7 @@ from tc_perception.errors import TCError
 from tc_perception.settings import TrainSettings, VectorSettings
 
 
-def _say(**values: Any) -> None:
+def _report(**values: Any) -> None:
     print(json.dumps(values), flush=True)
 
 
@@ -30,16 +30,16 @@ def _run(request: dict[str, Any]) -> dict[str, Any]:
         settings,
         encoder=vectors.encoder,
         max_range=vectors.max_range,
-        progress=lambda stage, done, total: _say(stage=stage, done=done, total=total),
+        progress=lambda stage, done, total: _report(stage=stage, done=done, total=total),
     )
 
 
 def main() -> None:
     os.nice(19)
     try:
-        _say(result=_run(json.loads(sys.argv[1])))
+        _report(result=_run(json.loads(sys.argv[1])))
     except TCError as error:
-        _say(error=str(error))
+        _report(error=str(error))
 
 
 if __name__ == "__main__":

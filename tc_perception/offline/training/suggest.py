@@ -30,7 +30,7 @@ from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import Task
 
 TARGETED, WITHOUT_TARGET = "targeted", "diversity"
-# Snapshots of each class that make a pilot, and that make a task learned.
+# Snapshots of each class: a pilot is enough to rank a task, and with more it counts as learned.
 PILOT = 2
 LEARNED = 10
 MAX_CANDIDATES = 200
@@ -119,18 +119,18 @@ def suggest_from(
     if len(own.classes_with(LEARNED)) > 1 and not by_doors:
         known.append(own.examples(dataset))
     pair = _main_pair(own)
-    aim = own.examples(dataset, pair) if pair and selector == TARGETED else None
-    if selector == TARGETED and aim is None:
+    target_examples = own.examples(dataset, pair) if pair and selector == TARGETED else None
+    if selector == TARGETED and target_examples is None:
         selector = WITHOUT_TARGET
     notes = list(dataset.notes)
-    if target is not None and aim is None and pilots:
+    if target is not None and target_examples is None and pilots:
         notes.append(
             f"Only {TARGETED} aims at {name}, once that has a pilot. This order is general."
         )
     sets = {name: counted.examples(dataset) for name, counted in pilots.items()}
     ranked = [
-        _for_a_pilot(pilots[rank.name], rank, name)
-        for rank in rank_pilots(dataset.layout, known, sets, selector, aim, seed)
+        _pilot_entry(pilots[rank.name], rank, name)
+        for rank in rank_pilots(dataset.layout, known, sets, selector, target_examples, seed)
     ]
     unranked = [
         counted.entry(counted.labels_below(PILOT), f"{PILOT} of each are needed to rank it")
@@ -138,7 +138,7 @@ def suggest_from(
         if counted.task.name not in pilots
     ]
     urgent = not pair or min(own.counts[side] for side in pair) < ENOUGH
-    ranked.insert(0 if urgent else len(ranked), _for_the_target(own))
+    ranked.insert(0 if urgent else len(ranked), _target_entry(own))
     return {
         "suggestions": ranked + unranked,
         "target": name,
@@ -169,19 +169,19 @@ def _main_pair(own: _TaskCounts) -> list[str]:
     return pair if len(pair) == 2 and set(pair) <= set(own.classes_with(PILOT)) else []
 
 
-def _for_the_target(own: _TaskCounts) -> dict[str, Any]:
+def _target_entry(own: _TaskCounts) -> dict[str, Any]:
     if len(own.counts) < 2:
-        return own.entry(["a second label"], "one alone teaches nothing") | {"labels": []}
+        return own.entry(["a second label"], "a classifier needs two") | {"labels": []}
     if labels := own.labels_below(LEARNED):
         return own.entry(labels, f"each needs about {LEARNED} snapshots")
     return own.entry(own.task.wanted_labels, "take them in other light, or at a new place")
 
 
-def _for_a_pilot(counted: _TaskCounts, rank: RankedTask, target: str) -> dict[str, Any]:
+def _pilot_entry(counted: _TaskCounts, rank: RankedTask, target: str) -> dict[str, Any]:
     why = {
         RECONSTRUCTION_LOSS: f"{rank.novelty:.0%} of it is unlike the learned tasks",
-        BASIS_INFORMATION: f"it would teach all tasks something ({rank.score:.1f} nats)",
-        TARGET_INFORMATION: f"it bears on {target} ({rank.score:.1f} nats)",
+        BASIS_INFORMATION: f"it adds information to all tasks ({rank.score:.1f} nats)",
+        TARGET_INFORMATION: f"it adds information about {target} ({rank.score:.1f} nats)",
         TARGET_FIT: f"with it, the tasks explain {rank.score:.0%} of {target}",
     }[rank.measure]
     figures = {"score": rank.score, "measure": rank.measure, "novelty": rank.novelty}
