@@ -135,18 +135,20 @@ class FolderSource(Source):
         if key in self.stored:
             return labelled_again(replace(self.stored[key], source=source), label, door)
         rgb, vectors = read_image_file(path), self.options.vectors
-        exposure = _BAD_EXPOSURES.get(PictureCheck().defect(cell_means(rgb)))
-        if exposure and not row.key:  # An export is read back whole.
-            raise SensorError(f"The picture is {exposure}, so it shows nothing to learn.")
         beams = 0 if row.ranges is None else len(row.ranges)
         layout = Layout.of(vectors.encoder, beams, vectors.max_range)
+        vector = Vectoriser(layout).from_rgb(rgb, row.ranges)
+        grid = vector[: layout.image_width] if layout.encoder == "grid" else cell_means(rgb)
+        exposure = _BAD_EXPOSURES.get(PictureCheck().defect(grid))
+        if exposure and not row.key:  # An export is read back whole.
+            raise SensorError(f"The picture is {exposure}, so it shows nothing to learn.")
         snapshot = Snapshot(
             key,
             label,
             row.session or self.session,
             path.stat().st_mtime if row.time is None else row.time,
             Profile(layout, row.camera, row.reach if beams else 0.0),
-            Vectoriser(layout).from_rgb(rgb, row.ranges),
+            vector,
             row.ranges,
             door,
             row.pose,
