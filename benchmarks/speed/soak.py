@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, LaserScan
 
 from benchmarks.speed import common
@@ -14,6 +16,7 @@ from tc_perception.nodes.client import connected, spin
 from tc_perception.nodes.live_demo import keep_dds_private
 
 FRAMES, LAP = 100_000, 2_500
+PERIOD_NS = 10**8
 
 
 def main():
@@ -27,7 +30,8 @@ def main():
     with TemporaryDirectory() as name, connected() as node, Path(name, "log").open("w+") as log:
         model, live = common.write_model(Path(name)), Path(name, "live.tcm")
         shutil.copy(model, live)
-        with subprocess.Popen([*NODE, "-p", f"model:={live}"], stderr=log) as process:
+        command = [*NODE, "-p", f"model:={live}", "-p", "use_sim_time:=true"]
+        with subprocess.Popen(command, stderr=log) as process:
             try:
                 laps = []
                 for first in range(0, FRAMES, LAP):
@@ -50,25 +54,27 @@ def main():
 
 
 def _lap(node, pairs, first):
-    """New publishers send a lap of frames, stamped 0.1 s apart, each once the last is answered."""
+    """New publishers send a lap of frames, each once the last is answered.
+
+    The node paces readings by its clock, so /clock advances by one reading period for each frame.
+    """
     heard = []
     subscription = node.create_subscription(DiagnosticArray, "door/reading", heard.append, 10)
     publishers = (
         node.create_publisher(LaserScan, "sonar", 1),
         node.create_publisher(Image, "image", 1),
     )
-    spin(node, 30, lambda: all(publisher.get_subscription_count() for publisher in publishers))
+    clock = node.create_publisher(Clock, "/clock", 1)
+    spin(node, 30, lambda: all(one.get_subscription_count() for one in (clock, *publishers)))
     spin(node, 0.3)
     for number in range(first, first + LAP):
-        before = len(heard)
+        before, now = len(heard), Time(seconds=1000, nanoseconds=number * PERIOD_NS).to_msg()
+        clock.publish(Clock(clock=now))
         for publisher, message in zip(publishers, pairs[number % len(pairs)], strict=True):
-            message.header.stamp.sec, message.header.stamp.nanosec = (
-                1000 + number // 10,
-                number % 10 * 10**8,
-            )
+            message.header.stamp = now
             publisher.publish(message)
         spin(node, 0.1, lambda before=before: len(heard) > before)
     node.destroy_subscription(subscription)
-    for publisher in publishers:
+    for publisher in (clock, *publishers):
         node.destroy_publisher(publisher)
     return len(heard)
