@@ -1,24 +1,31 @@
-"""The product on the robot: fed the messages that its node would get."""
+"""What blocks doors during a trip: the product, or an observer that is told the truth."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.navigation import messages
 from benchmarks.navigation.trips import Trip
-from simulator import Office, Pose, bags
-from tc_perception.doors.keepout import BLOCKED
-from tc_perception.doors.viewpoints import Taught
-from tc_perception.labels import CLOSED, OPEN
+from simulator import DOORS, Door, Office, Pose, bags
+from simulator.camera import HALF_FOV
+from simulator.floor import behind_another_door, line_clearance
+from tc_perception.doors import poses
+from tc_perception.doors.door_map import load_doors
+from tc_perception.doors.gate import Gate
+from tc_perception.doors.keepout import BLOCKED, Keepout
+from tc_perception.doors.occupancy_map import OccupancyMap
+from tc_perception.labels import CLOSED, UNKNOWN
 from tc_perception.pipeline.detector import Detector
-from tc_perception.pipeline.model import Answer, Model
-from tc_perception.settings import DoorSettings
+from tc_perception.pipeline.model import Model
+from tc_perception.settings import DoorSettings, KeepoutSettings
 
-# AMCL publishes after this much motion, at Nav2's defaults.
-UPDATE_METRES, UPDATE_RADIANS = 0.25, 0.2
+MAX_VIEW_ANGLE = 0.6
+# Frames are rendered this far beyond those limits, so that the product's own limits decide.
+MARGIN_METRES, MARGIN_RADIANS = 0.3, 0.15
 
 
 class Block(NamedTuple):
@@ -27,66 +34,87 @@ class Block(NamedTuple):
     false: bool
 
 
-class Lookout:
-    """The pipeline through one trip. It starts with no block, and notes each that it makes."""
+class Lookout(ABC):
+    """It starts a trip with no block, and notes each that it makes."""
 
-    def __init__(self, trip: Trip, office: Office, model: Model, doors: DoorSettings) -> None:
+    def __init__(self, trip: Trip, keepout: Keepout) -> None:
         self.blocks: list[Block] = []
-        self._trip, self._office = trip, office
-        self._pipeline = Detector(model, doors=doors)
-        self._pipeline.on_map(bags.map_message(stamp(0.0)), 0.0)
-        self._published = Pose(math.inf, math.inf, 0.0)
-        self._rendered = -math.inf
+        self._trip, self._keepout = trip, keepout
 
     def keepout(self) -> np.ndarray:
-        return np.asarray(self._pipeline.keepout.mask() == BLOCKED)
+        return np.asarray(self._keepout.mask() == BLOCKED)
 
     def look(self, time: float, pose: Pose, believed: Pose, ranges: np.ndarray) -> None:
-        pipeline = self._pipeline
-        turned = abs(math.remainder(believed.yaw - self._published.yaw, math.tau))
-        if believed.distance(self._published) > UPDATE_METRES or turned > UPDATE_RADIANS:
-            self._published = believed
-            pipeline.on_pose(bags.pose_message(stamp(time), believed), time)
-        pipeline.on_sonar(bags.scan_message(stamp(time), ranges), time)
-        # With no door in view a frame can only restart the count, so one is enough.
-        if pipeline.gate.count or (pipeline.locator and pipeline.locator.door_in_view()[0]):
-            before = pipeline.keepout.blocked
-            pipeline.on_image(frame(self._picture(pose, time), time), time)
-            self.blocks += [
-                Block(door, pose, false=door not in self._trip.shut)
-                for door in pipeline.keepout.blocked
-                if door not in before
-            ]
+        before = self._keepout.blocked
+        self._read(time, pose, believed, ranges)
+        self.blocks += [
+            Block(door, pose, false=door not in self._trip.shut)
+            for door in self._keepout.blocked
+            if door not in before
+        ]
 
-    def _picture(self, pose: Pose, time: float) -> np.ndarray:
-        elapsed, self._rendered = time - self._rendered, time
-        return self._office.picture(pose, elapsed)
+    @abstractmethod
+    def _read(self, time: float, pose: Pose, believed: Pose, ranges: np.ndarray) -> None: ...
+
+
+class ModelLookout(Lookout):
+    """The product with a trained model. It gets frames only while a mapped door may be in view."""
+
+    def __init__(self, trip: Trip, office: Office, model: Model, doors: DoorSettings) -> None:
+        self._detector = Detector(model, doors=doors)
+        super().__init__(trip, self._detector.keepout)
+        messages.send_setup(self._detector, office)
+        self._office, self._reach = office, doors.door_distance + MARGIN_METRES
+        self._rendered = -math.inf
+
+    def _read(self, time: float, pose: Pose, believed: Pose, ranges: np.ndarray) -> None:
+        messages.send_pose(self._detector, time, pose, believed, bags.AMCL_AHEAD)
+        messages.send_scan(self._detector, time, ranges)
+        if any(self._may_see(believed, door) for door in DOORS.values()):
+            elapsed, self._rendered = time - self._rendered, time
+            messages.send_picture(self._detector, time, self._office.picture(pose, elapsed))
+
+    def _may_see(self, believed: Pose, door: Door) -> bool:
+        limits = self._reach, HALF_FOV + MARGIN_RADIANS, MAX_VIEW_ANGLE + MARGIN_RADIANS
+        points = (door.centre.moved(0, share * door.width) for share in (0.0, 0.35, -0.35))
+        return _faces(believed, door.centre, *limits) and any(
+            line_clearance(believed, point, furniture=False) > 0 for point in points
+        )
 
 
 class PerfectLookout(Lookout):
-    """The same pipeline with a model that is told the truth, from the same viewpoints."""
+    """The product's three readings and keepout, with the truth about every door in view."""
 
-    def __init__(self, trip: Trip, office: Office, model: Model, doors: DoorSettings) -> None:
-        class Told(Model):
-            def classify_vector(self, vector: np.ndarray, door: str = "") -> Answer:
-                label = CLOSED if door in trip.shut else OPEN
-                return Answer(label, label, 1.0, "", 0)
+    def __init__(self, trip: Trip, doors: DoorSettings) -> None:
+        super().__init__(trip, Keepout(KeepoutSettings()))
+        self._keepout.set_map(OccupancyMap(bags.map_message(bags.EPOCH)))
+        # It never blocks an open door, so its readings of one would change nothing.
+        self._gates = {door: Gate() for door in load_doors(doors.doors) if door.name in trip.shut}
+        self._reach = doors.door_distance
 
-        door_models = {}
-        for door, door_model in model.door_models.items():
-            viewpoints = door_model.viewpoints.copy()
-            viewpoints[viewpoints[:, 3] == Taught.MISTAKEN, 3] = Taught.OPEN
-            door_models[door] = replace(door_model, viewpoints=viewpoints)
-        super().__init__(trip, office, Told(**vars(replace(model, door_models=door_models))), doors)
-        self._noise = np.random.default_rng(0)
+    def _read(self, time: float, pose: Pose, believed: Pose, ranges: np.ndarray) -> None:
+        located = poses.Pose(*believed)
+        self._keepout.tick(time)
+        self._keepout.lift_entered(located)
+        for door, gate in self._gates.items():
+            gate.update(CLOSED if self._sees(pose, door.name) else UNKNOWN, time)
+            if gate.confirmed:
+                self._keepout.block(door, located, time)
 
-    def _picture(self, pose: Pose, time: float) -> np.ndarray:
-        return self._noise.integers(256, size=(30, 40, 3), dtype=np.uint8)
+    def _sees(self, pose: Pose, name: str) -> bool:
+        centre = DOORS[name].centre
+        return (
+            _faces(pose, centre, self._reach, HALF_FOV, MAX_VIEW_ANGLE)
+            and line_clearance(pose, centre, furniture=False) > 0
+            and not behind_another_door(pose, centre)
+        )
 
 
-def stamp(time: float) -> int:
-    return bags.EPOCH + round(time * 1e9)
-
-
-def frame(rgb: np.ndarray, time: float) -> object:
-    return bags.image_message(stamp(time), rgb, raw=True, quality=0)[1]
+def _faces(pose: Pose, centre: Pose, reach: float, bearing: float, slant: float) -> bool:
+    """Whether a doorway is within this distance, bearing and angle off its axis, on either side."""
+    angle = pose.off_axis(centre)
+    return (
+        pose.distance(centre) <= reach
+        and abs(pose.bearing(centre)) <= bearing
+        and min(angle, math.pi - angle) <= slant
+    )

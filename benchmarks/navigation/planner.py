@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
-from simulator import Pose, occupancy_map
+from simulator import DOORS, Pose, occupancy_map
 from simulator.plan import ROBOT_RADIUS as RADIUS
 
 FLOOR = occupancy_map()
@@ -47,6 +47,18 @@ def plan(solid: np.ndarray, start: Pose, goal: Pose) -> np.ndarray | None:
         nodes.append(previous[nodes[-1]])
     path = points[nodes[::-1]]
     return np.column_stack([path.real, path.imag])
+
+
+def doorways_on(path: np.ndarray) -> dict[str, int]:
+    """The doors that a path goes through, each with the side that it first comes from."""
+    entered = {}
+    for name, door in DOORS.items():
+        points = (path @ (1, 1j) - complex(*door.centre[:2])) * np.exp(-1j * door.centre.yaw)
+        sides = np.where(points.real < 0, 1, -1)
+        entries = sides[:-1][(np.diff(sides) != 0) & (abs(points.imag[:-1]) < door.width / 2)]
+        if len(entries):
+            entered[name] = int(entries[0])
+    return entered
 
 
 @cache

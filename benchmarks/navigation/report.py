@@ -21,8 +21,6 @@ BASELINE, ALERTS, PERFECT = "Sonar grid only", "With alerts", "With alerts from 
 RESAMPLES = 10_000
 # More waste than this is a detour, and not the follower's weaving.
 DETOUR = 2.0
-# A few trips on which the baseline circles can decide the mean, so it is also given without them.
-WORST = 5
 
 
 class Outcome(NamedTuple):
@@ -41,11 +39,11 @@ def table(outcomes: Sequence[Outcome]) -> str:
     arms = list(outcomes[0].drives)
     wasted = {arm: np.array([outcome.wasted(arm) for outcome in outcomes]) for arm in arms}
 
-    def estimate(statistic: Callable[[np.ndarray], np.ndarray], digits: int) -> str:
-        low, high = np.percentile(statistic(samples), (2.5, 97.5))
-        return "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(
-            digits, statistic(np.arange(count)), low, high
-        )
+    def estimate(statistic: Callable[[np.ndarray], np.ndarray], style: str) -> str:
+        # A share is undefined in a resample of a few trips that has no waste or no saving.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            low, high = np.nanpercentile(statistic(samples), (2.5, 97.5))
+            return f"{statistic(np.arange(count)):{style}} ({low:{style}} to {high:{style}})"
 
     def column(arm: str) -> dict[str, str]:
         drives = [outcome.drives[arm] for outcome in outcomes]
@@ -56,23 +54,24 @@ def table(outcomes: Sequence[Outcome]) -> str:
         misled = sum(any(block.false for block in drive.blocks) for drive in drives)
         low, high = stats.binomtest(misled, count).proportion_ci()
         own, baseline = wasted[arm], wasted[BASELINE]
-        usual = baseline.argsort()[: max(count - WORST, 1)]
+        saved, saved_by_perfect = baseline - own, baseline - wasted[PERFECT]
         cells = {
             "Trips that arrived": f"{sum(drive.arrived for drive in drives)} of {count}",
             f"Trips that wasted over {DETOUR:g} m": f"{(own > DETOUR).sum()}",
-            "Metres wasted a trip": estimate(lambda rows: own[rows].mean(-1), 1),
+            "Metres wasted a trip": estimate(lambda rows: own[rows].mean(-1), ".1f"),
         }
         return cells | (
             {}
             if arm == BASELINE
             else {
-                "Metres saved a trip": estimate(lambda rows: (baseline - own)[rows].mean(-1), 1),
-                "Waste, as a share of sonar only": estimate(
-                    lambda rows: own[rows].sum(-1) / baseline[rows].sum(-1), 2
+                "Metres saved a trip": estimate(lambda rows: saved[rows].mean(-1), ".1f"),
+                "Less wasted distance than with sonar alone": estimate(
+                    lambda rows: saved[rows].sum(-1) / baseline[rows].sum(-1), ".0%"
                 ),
-                f"The same, without its {WORST} worst trips": (
-                    f"{own[usual].sum() / baseline[usual].sum():.2f}"
+                "Share of what the perfect model saves": estimate(
+                    lambda rows: saved[rows].sum(-1) / saved_by_perfect[rows].sum(-1), ".0%"
                 ),
+                f"Trips made over {DETOUR:g} m longer": f"{(saved < -DETOUR).sum()}",
                 "Blocks of a shut door": f"{len(reaches)}",
                 "Their median distance": f"{np.median(reaches):.1f} m" if reaches else "",
                 "False blocks": f"{false.total()}" + (f" ({where})" if false else ""),

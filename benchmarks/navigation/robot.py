@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from benchmarks.navigation.planner import FLOOR, RADIUS, clearances, plan
+from benchmarks.navigation.retries import Retries
 from benchmarks.navigation.sonar_grid import SonarGrid
 from benchmarks.navigation.trips import Trip
 from simulator import Localiser, Office, Pose
@@ -51,7 +52,7 @@ def drive(trip: Trip, office: Office, trust: float, lookout: Lookout | None = No
     """One trip on the static map, the sonar grid and, with a `lookout`, its keepout mask."""
     office.set_scene(trip.scene)
     office.reseed(trip.seed)
-    localiser, grid = Localiser(trip.seed), SonarGrid(trust)
+    localiser, grid, retries = Localiser(trip.seed), SonarGrid(trust), Retries()
     room = clearances(trip.obstacles())
     result = Drive([trip.start], blocks=lookout.blocks if lookout else [])
     path = None
@@ -67,10 +68,9 @@ def drive(trip: Trip, office: Office, trust: float, lookout: Lookout | None = No
             lookout.look(tick / RATE, pose, believed, ranges)
         if tick % RATE == 0:
             known = (FLOOR.cells > 0) | (lookout.keepout() if lookout else False)
-            path = plan(known | grid.marks, believed, trip.goal)
-            if path is None or math.dist(path[-1], trip.goal[:2]) > ARRIVED:
-                grid.clear()  # Nav2's first recovery.
-                path = plan(known, believed, trip.goal)
+            path = _replan(known, grid, retries, believed, trip.goal)
+            if path is not None:
+                retries.note(believed, path)
         ahead, _, turn = (0.0, 0.0, 0.0) if path is None else _steer(believed, path)
         now, then = (room[FLOOR.cell(*at[:2])] for at in (pose, pose.moved(ahead)))
         if then < min(TOUCHING, now):
@@ -80,6 +80,18 @@ def drive(trip: Trip, office: Office, trust: float, lookout: Lookout | None = No
     else:
         result.remaining = shortest_drive(replace(trip, start=result.track[-1])).distance
     return result
+
+
+def _replan(
+    known: np.ndarray, grid: SonarGrid, retries: Retries, pose: Pose, goal: Pose
+) -> np.ndarray | None:
+    """With no path, forget the sonar grid, as Nav2's first recovery does, then failed doorways."""
+    for recover in (grid.clear, retries.clear):
+        path = plan(known | grid.marks | retries.given_up(), pose, goal)
+        if path is not None and math.dist(path[-1], goal[:2]) <= ARRIVED:
+            return path
+        recover()
+    return plan(known, pose, goal)
 
 
 def _steer(pose: Pose, path: np.ndarray) -> tuple[float, float, float]:
