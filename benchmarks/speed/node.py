@@ -18,6 +18,7 @@ from benchmarks.speed import common
 from tc_perception.nodes.client import connected, spin
 from tc_perception.nodes.live_demo import keep_dds_private
 from tc_perception.sensing.camera import stamp_of
+from tc_perception.sensing.frozen import MAX_BUFFERS
 
 NAMES = [f"sonar_{beam}" for beam in range(24)]
 SECONDS, ROUNDS, STARTS = 12, 3, 11
@@ -120,7 +121,9 @@ def _drivers(size):
     """The camera and the ring each have a process, as on a robot."""
     context = multiprocessing.get_context("spawn")
     stop = context.Event()
-    work = (_camera, common.frames(size)[:7]), (_ring, common.drive()[0].ranges)
+    # A shorter cycle of pictures would be taken for a frozen camera.
+    pictures = common.frames(size)[: MAX_BUFFERS + 1]
+    work = (_camera, pictures), (_ring, common.drive()[0].ranges)
     processes = [context.Process(target=driver, args=(data, stop)) for driver, data in work]
     for process in processes:
         process.start()
