@@ -22,7 +22,8 @@ SEED = click.IntRange(min=0)
 WALL = "wall"
 SIDES = {"front": 1, "back": -1}
 ANGLE = click.FloatRange(0, 85)
-SECONDS_PER_VIEW = 2.0
+# Longer than map -> odom is dated ahead, and too short for the sensors to count as silent.
+SECONDS_PER_VIEW = 1.25
 AMCL_POSE = click.option("--amcl-pose/--no-amcl-pose", default=True, help="Write it beside TF.")
 
 
