@@ -16,15 +16,15 @@ from benchmarks.navigation.sonar_grid import NAV2_TRUST
 from benchmarks.navigation.teaching import teach
 from benchmarks.navigation.trips import Trip, random_trips, trips_past_one_shut_door
 from simulator import Office, write_door_map
-from tc_perception.pipeline.model import Model
+from tc_perception.pipeline.model_io import load_model
 from tc_perception.settings import DoorSettings
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "navigation.png"
 BATCH = 5  # Trips that share an office, which is slow to build.
 
 
-def run(trips: list[Trip], model: Model, doors: DoorSettings, trust: float) -> list[Outcome]:
-    outcomes = []
+def run(trips: list[Trip], model_file: Path, doors: DoorSettings, trust: float) -> list[Outcome]:
+    model, outcomes = load_model(model_file), []
     with Office() as office:
         for trip in trips:
             lookouts = {
@@ -66,9 +66,9 @@ def main(
         write_door_map(door_map)
         doors = DoorSettings.pick({"doors": str(door_map), **settings})
         with Office() as office:
-            model = teach(office, Path(scratch), doors, seed)
+            model_file = teach(office, Path(scratch), doors, seed)
         batches = Parallel(jobs)(
-            delayed(run)(trips[first : first + BATCH], model, doors, sonar_trust)
+            delayed(run)(trips[first : first + BATCH], model_file, doors, sonar_trust)
             for first in range(0, count, BATCH)
         )
     outcomes = [outcome for batch in batches for outcome in batch]

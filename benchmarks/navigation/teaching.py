@@ -10,8 +10,6 @@ from benchmarks.navigation import messages
 from simulator import DOORS, Localiser, Office, teaching_snapshots
 from tc_perception.labels import CLOSED, OPEN
 from tc_perception.offline.training.train import train
-from tc_perception.pipeline.model import Model
-from tc_perception.pipeline.model_io import load_model
 from tc_perception.pipeline.recorder import Recorder
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
 from tc_perception.storage.snapshot import Session
@@ -21,8 +19,8 @@ VIEWS = 5
 SECONDS_PER_VIEW = 1.0
 
 
-def teach(office: Office, folder: Path, doors: DoorSettings, seed: int) -> Model:
-    """One session with the collector, in one light. It knows nothing of the trips."""
+def teach(office: Office, folder: Path, doors: DoorSettings, seed: int) -> Path:
+    """One session with the collector, in one light, which gives a model file."""
     settings = SensorSettings(), VectorSettings(), RecordSettings(), doors
     recorder, localiser = Recorder(Session("1", "teaching"), *settings), Localiser(seed)
     messages.send_setup(recorder, office)
@@ -39,4 +37,4 @@ def teach(office: Office, folder: Path, doors: DoorSettings, seed: int) -> Model
     with SnapshotStore(folder / "door.db", create=True) as store:
         store.add(entries)
     train(folder / "door.db", folder / "door.tcm")
-    return load_model(folder / "door.tcm")
+    return folder / "door.tcm"
