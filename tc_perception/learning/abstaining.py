@@ -72,6 +72,7 @@ class AbstainingClassifier(Classifier):
         folds = near_duplicate_folds(examples.codes, examples.X[:, : layout.image_width]) + sessions
         fit = self._fit_scorer(examples, folds)
         self._scorer, self.metric_summary_ = fit.scorer, fit.summary
+        self.drew_on_ = list(fit.drew_on)
 
         codes, sizes = examples.codes[np.concatenate(folds)], np.bincount(examples.codes)
         similarity = self._novelty.held_out_similarity(examples.X, folds)
@@ -135,6 +136,7 @@ class AbstainingClassifier(Classifier):
             "notes": np.array(self.notes_, str),
             "metric_names": np.array(list(self.metric_summary_), str),
             "metric_shares": np.array(list(self.metric_summary_.values())),
+            **({"drew_on": np.array(self.drew_on_)} if self.drew_on_ else {}),
             **self._rule.state(),
             **self._scorer.state(),
         }
@@ -160,6 +162,7 @@ class AbstainingClassifier(Classifier):
         names = stored(state, "metric_names", "U", None).tolist()
         shares = stored(state, "metric_shares", "f", len(names)).tolist()
         model.metric_summary_ = dict(zip(names, shares, strict=True))
+        model.drew_on_ = stored(state, "drew_on", "U", None).tolist() if "drew_on" in state else []
         return model
 
     def _set_examples(self, layout: Layout, examples: Examples, rows: np.ndarray) -> None:

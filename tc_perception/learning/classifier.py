@@ -25,7 +25,8 @@ class TCClassifier(AbstainingClassifier):
 
     `method` is one of:
 
-    - "views": light-invariant features, reweighted by related clusters, under a learned metric.
+    - "views": light-invariant features, under a learned metric. Related clusters weight the
+      features, and give a prior where their tasks have the same labels.
     - "paper": the raw columns under the metric of the cluster that maximises r(t).
     - "plain": the raw columns, equally weighted. The paper's method is this without clusters.
 

@@ -8,7 +8,12 @@ import numpy as np
 
 from tc_perception.learning.absolute_colour import AbsoluteColour, separates_better
 from tc_perception.learning.clustering.clusters import TaskClusters
-from tc_perception.learning.clustering.mixing import ClusterMix, mix_cluster_metrics
+from tc_perception.learning.clustering.mixing import (
+    ClusterMix,
+    metric_of_tasks,
+    mix_cluster_metrics,
+)
+from tc_perception.learning.clustering.prior import Prior, select_prior
 from tc_perception.learning.examples import Examples
 from tc_perception.learning.features import FeatureExtractor, Features
 from tc_perception.learning.knn import DiscriminantKNN, reference_size
@@ -34,10 +39,11 @@ class DefaultScorer:
         self,
         knn: DiscriminantKNN,
         colour: AbsoluteColour | None,
+        prior: Prior | None,
         guesses: np.ndarray,
         codes: np.ndarray,
     ) -> None:
-        self._knn, self._colour, self._guesses = knn, colour, guesses
+        self._knn, self._colour, self._prior, self._guesses = knn, colour, prior, guesses
         classes = np.arange(codes.max() + 1)
         errors = (guesses[:, None] == classes) != (codes[:, None] == classes)
         self._errors = errors.repeat(knn.copies, 0).astype(float)
@@ -49,7 +55,10 @@ class DefaultScorer:
             squares += self._colour.squared_distances(features.vectors).repeat(self._knn.copies, 1)
         weights = kernel.astype(float) ** LOCAL_ERROR_POWER + 1e-300
         local_error = weights.dot(self._errors) / weights.sum(1, keepdims=True)
-        return Scores(self._knn.scores(squares), squares.argmin(1) // self._knn.copies, local_error)
+        scores = self._knn.scores(squares)
+        if self._prior:
+            scores = self._prior.blend(scores, features.values)
+        return Scores(scores, squares.argmin(1) // self._knn.copies, local_error)
 
     def state(self) -> dict[str, np.ndarray]:
         return {
@@ -59,6 +68,7 @@ class DefaultScorer:
             "embedding": self._knn.embedding,
             "absolute_colour": np.array(self._colour is not None),
             "guesses": self._guesses,
+            **(self._prior.state() if self._prior else {}),
         }
 
     @classmethod
@@ -76,7 +86,9 @@ class DefaultScorer:
         knn.set_coefficients(coefficients, stored(state, "embedding", "f", *coefficients.shape))
         images = examples.X[:, : extractor.layout.image_width]
         colour = AbsoluteColour(images) if stored(state, "absolute_colour", "b") else None
-        return cls(knn, colour, stored(state, "guesses", "i", count), examples.codes)
+        width = features.shape[2] - extractor.sonar_width
+        prior = Prior.from_state(state, width, len(examples.classes))
+        return cls(knn, colour, prior, stored(state, "guesses", "i", count), examples.codes)
 
 
 def fit_default(
@@ -93,7 +105,14 @@ def fit_default(
         extractor.transform_augmented(examples.X).values,
     )
     image_width = features.shape[2] - extractor.sonar_width
-    mix = mix_cluster_metrics(clusters, T, examples, extractor) if clusters else ClusterMix()
+    prior, mix, drew_on = None, ClusterMix(), tuple[str, ...]()
+    if clusters:
+        prior, tasks = select_prior(clusters, T, examples, features[:, 0, :image_width])
+        if prior:
+            mix = metric_of_tasks(clusters, tasks)
+        else:
+            mix = mix_cluster_metrics(clusters, T, examples, extractor)
+        drew_on = clusters.names_of_others(mix.tasks, examples)
 
     def fitted(
         sensors: SensorWeights, augment: bool, mix: ClusterMix, rows: np.ndarray, folds: list
@@ -129,7 +148,18 @@ def fit_default(
             knn.copies, 1
         )
 
-    held_out, guesses = knn.scores(squares), np.zeros_like(codes)
+    held_out, guesses, shares = knn.scores(squares), np.zeros_like(codes), mix.shares
+    if prior and not by_camera:  # It knows only the picture.
+        prior = None
+    if prior:
+        held_out = prior.blend(held_out, features[np.concatenate(folds), 0])
+        shares = {"tasks " + ", ".join(drew_on): prior.share}
     guesses[np.concatenate(folds)[: len(codes)]] = held_out[: len(codes)].argmax(1)
-    summary = {sensors.name: 1 - sum(mix.shares.values(), 0.0), **mix.shares}
-    return Fit(DefaultScorer(knn, colour, guesses, codes), held_out, summary, by_camera)
+    scorer = DefaultScorer(knn, colour, prior, guesses, codes)
+    return Fit(
+        scorer,
+        held_out,
+        {sensors.name: 1 - sum(shares.values(), 0.0), **shares},
+        by_camera,
+        drew_on,
+    )

@@ -58,6 +58,10 @@ class FeatureExtractor:
         image = X[:, : self.layout.image_width]
         return Features(X, self._with_sonar(X, image * np.float32(0.6)), image)
 
+    def image_part(self, values: np.ndarray) -> np.ndarray:
+        """The feature values without the sonar's."""
+        return values[..., : values.shape[-1] - self.sonar_width]
+
     def balanced(self, X: np.ndarray) -> np.ndarray:
         """The feature values, with the ring scaled to count about as much as the picture."""
         values = self.transform(X).values

@@ -59,9 +59,11 @@ def fit_paper(
 ) -> Fit:
     """Take the weights of the cluster that maximises r(t), or equal weights if there is none."""
     weights, title = np.ones(layout.width, np.float32), "equal weights"
+    drew_on: tuple[str, ...] = ()
     if clusters:
         cluster = clusters.most_related(examples, T)
         weights, title = clusters.cluster_metrics[cluster], clusters.title(cluster)
+        drew_on = clusters.names_of_others(np.flatnonzero(clusters.members[cluster]), examples)
     scorer = PaperScorer(examples, weights, layout.beams, k)
     held_out = scorer.vote(without_own_fold(scorer.distances.squared(examples.X), folds, 1e30))
-    return Fit(scorer, held_out, {title: 1.0})
+    return Fit(scorer, held_out, {title: 1.0}, drew_on=drew_on)

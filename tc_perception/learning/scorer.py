@@ -32,10 +32,12 @@ class Fit(NamedTuple):
     """A fitted scorer, with the scores of each fold in turn as if it had not been learned from.
 
     `summary` names the parts of the metric, with their shares. `absolute_scale` says that the
-    margins between scores have the scale of `DiscriminantKNN` on pictures.
+    margins between scores have the scale of `DiscriminantKNN` on pictures. `drew_on` names the
+    support tasks that were used, the most useful first.
     """
 
     scorer: Scorer
     held_out: np.ndarray
     summary: dict[str, float]
     absolute_scale: bool = False
+    drew_on: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from tc_perception.errors import LearningError
 from tc_perception.layout import BUILT_IN_WIDTHS, DEFAULT_BEAMS, DEFAULT_ENCODER, Layout
 from tc_perception.learning.clustering import metric
+from tc_perception.learning.clustering.class_directions import ClassDirections
 from tc_perception.learning.clustering.partition import best_partitions, partition_score
 from tc_perception.learning.clustering.transfer import transfer_accuracies
 from tc_perception.learning.examples import Examples, as_tasks, check_values
@@ -43,6 +44,7 @@ class TaskClusters:
     assignments: np.ndarray
     members: np.ndarray
     cluster_metrics: np.ndarray
+    class_directions: ClassDirections
     recomputed: tuple[str, ...] = ()
     placed: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
@@ -86,10 +88,16 @@ class TaskClusters:
         self.placed[name] = self.names_in(self.most_related(examples)) if self.names else ()
         return self.placed[name]
 
-    def has_seen(self, examples: Examples) -> np.ndarray:
-        """Clusters by examples: whether the cluster's metric was learned from that very row."""
+    def tasks_holding(self, examples: Examples) -> np.ndarray:
+        """Tasks by examples: whether the task was learned from that very row."""
         prints = examples.fingerprints()
-        return self.members @ np.array([np.isin(prints, task) for task in self.fingerprints])
+        return np.array([np.isin(prints, task) for task in self.fingerprints])
+
+    def names_of_others(self, tasks: Iterable[int], examples: Examples) -> tuple[str, ...]:
+        """Each task's name once, unless it holds examples of two of the labels. One label is no
+        sign of the same task: tasks may share their examples of the background."""
+        own = [len(set(examples.codes[held])) > 1 for held in self.tasks_holding(examples)]
+        return tuple(self.names[task] for task in dict.fromkeys(tasks) if not own[task])
 
     def state(self) -> dict[str, np.ndarray]:
         """Everything that `from_state` needs, as plain arrays. No examples are kept."""
@@ -98,6 +106,7 @@ class TaskClusters:
             **{f.name: np.array(getattr(self.layout, f.name)) for f in fields(Layout)},
             **{key: np.array(getattr(self, key), str) for key in _TEXTS},
             **{key: getattr(self, key) for key in _ARRAYS},
+            **self.class_directions.state(),
             "placed": np.array(list(self.placed), str),
             "placed_with": np.array(joined, bool).reshape(len(joined), len(self.names)),
         }
@@ -126,6 +135,9 @@ class TaskClusters:
             assignments,
             members,
             stored(state, "cluster_metrics", "f", len(members), scatter.shape[2]),
+            ClassDirections.from_state(
+                state, count, scatter.shape[2] - extractor_for(layout).sonar_width
+            ),
             tuple(stored(state, "recomputed", "U", None).tolist()),
             {
                 name: tuple(names[task] for task in np.flatnonzero(row))
@@ -174,7 +186,9 @@ def cluster_tasks(
     transfer_matrix = work.transfer_matrix(task_metrics)
     assignments = best_partitions(transfer_matrix)
     members = _distinct_clusters(assignments)
-    names = tuple(map(str, tasks))
+    names, directions = tuple(map(str, tasks)), ClassDirections.empty()
+    if method == VIEWS and tasks:
+        directions = ClassDirections.learn(examples, extractor_for(layout))
     return TaskClusters(
         method,
         layout,
@@ -186,6 +200,7 @@ def cluster_tasks(
         assignments,
         members,
         work.metrics_of(members, "Cluster metrics"),
+        directions,
         tuple(names[task] for task in np.flatnonzero(work.earlier < 0)),
     )
 
