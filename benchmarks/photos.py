@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -31,15 +32,29 @@ def load_photos(name: str, encoder: str = "grid", box: tuple[float, ...] = (0, 0
 
     `box` is the part of each photo to use: x0, y0, x1, y1 as shares of its width and height.
     """
+    return _load(name, lambda rgb, row: encode(_cropped(rgb, box), encoder=encoder))
+
+
+@cache
+def load_doorways(encoder: str = "grid") -> Photos:
+    """The photos of `room_doors`, each cropped to its doorway's box."""
+
+    def vector(rgb: np.ndarray, row: dict[str, str]) -> np.ndarray:
+        x0, y0, x1, y1 = (float(row[key]) for key in ("x0", "y0", "x1", "y1"))
+        return encode(rgb, encoder=encoder, region=(x0, y0, x1, y1))
+
+    return _load("doors/room_doors", vector)
+
+
+def _load(name: str, vector: Callable[[np.ndarray, dict[str, str]], np.ndarray]) -> Photos:
     folder = SHARED / "data" / name
     if not folder.is_dir():
         raise click.ClickException(f"{folder} is missing. Run from the root of the checkout.")
     with (folder / "manifest.csv").open(newline="") as manifest:
         rows = [row for row in csv.DictReader(manifest) if row["label"] != "semi"]
-    pictures = (cv2.imread(str(folder / row["file"])) for row in rows)
     X = [
-        encode(cv2.cvtColor(_cropped(bgr, box), cv2.COLOR_BGR2RGB), encoder=encoder)
-        for bgr in pictures
+        vector(cv2.cvtColor(cv2.imread(str(folder / row["file"])), cv2.COLOR_BGR2RGB), row)
+        for row in rows
     ]
     return Photos(
         np.stack(X), *(np.array([row[key] for row in rows]) for key in ("label", "group"))
@@ -64,6 +79,10 @@ def permuted(tasks: dict[str, tuple], mark: str, seed: int, alike: bool = True) 
         name + mark: (np.random.default_rng([seed, 0 if alike else n]).permutation(X, axis=1), y)
         for n, (name, (X, y, *_)) in enumerate(tasks.items())
     }
+
+
+def has_enough(y: np.ndarray, count: int) -> bool:
+    return all((y == label).sum() >= count for label in ("open", "closed"))
 
 
 def draw(y: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:

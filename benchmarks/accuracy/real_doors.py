@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.photos import Photos, balanced_percent, draw, load_photos, show_table
+from benchmarks.photos import Photos, balanced_percent, draw, has_enough, load_photos, show_table
 from tc_perception import TCClassifier
 from tc_perception.labels import UNKNOWN
 
@@ -35,10 +35,6 @@ PEERS = {
 }
 # Parts of the video's frame, each taken as the whole picture of a fixed camera.
 CROPS = ((0.4, 0.4, 0.6, 0.6), (0.3, 0.2, 0.7, 0.5), (0.45, 0.1, 0.55, 0.9), (0.1, 0.3, 0.4, 0.7))
-
-
-def has_enough(y: np.ndarray, count: int) -> bool:
-    return all((y == label).sum() >= count for label in ("open", "closed"))
 
 
 def across_groups(
