@@ -46,8 +46,16 @@
     # --- Which mapped door the robot is looking at.
     # YAML file of named doors. Without it, no map or pose is needed.
     # doors: ""
-    # Radians from the robot's heading to the camera's, counter-clockwise. (-6.28319 to 6.28319)
+    # The robot's frame in TF. Without it, base_footprint or base_link.
+    # base_frame: ""
+    # Radians from the robot's heading to the camera's, counter-clockwise. At 0, the camera's mount
+    # in TF gives it. (-6.28319 to 6.28319)
     camera_yaw: 0.0
+    # The camera's horizontal field of view in radians, which stands in for a camera_info of zeros.
+    # 0 means not given. (0 to 3)
+    camera_fov: 0.0
+    # Radians off a door's axis past which a doorway is too slanted to judge. (0.05 to 1.5)
+    max_view_angle: 0.6
     # Metres within which a door counts as near. (0.5 to 20)
     door_distance: 6.0
     # Radians off the camera's axis within which a door is faced. (0.05 to 1.5)

@@ -60,6 +60,8 @@
     # knn: KNN under a cluster-selected metric. paper: Thrun and O'Sullivan's exact method. ella:
     # ELLA's linear models. (one of knn, paper, ella)
     learner: "knn"
+    # The doorway's box in a fixed view, as X0,Y0,X1,Y1 in shares of the picture's width and height.
+    # region: ""
     # Leave the sonar out, so that snapshots with and without it can mix.
     camera_only: false
     # Use only this sensor profile, as `inspect` numbers them. 0 means all. (0 to 10000)
@@ -68,8 +70,16 @@
     # --- Which mapped door the robot is looking at.
     # YAML file of named doors. Without it, no map or pose is needed.
     # doors: ""
-    # Radians from the robot's heading to the camera's, counter-clockwise. (-6.28319 to 6.28319)
+    # The robot's frame in TF. Without it, base_footprint or base_link.
+    # base_frame: ""
+    # Radians from the robot's heading to the camera's, counter-clockwise. At 0, the camera's mount
+    # in TF gives it. (-6.28319 to 6.28319)
     camera_yaw: 0.0
+    # The camera's horizontal field of view in radians, which stands in for a camera_info of zeros.
+    # 0 means not given. (0 to 3)
+    camera_fov: 0.0
+    # Radians off a door's axis past which a doorway is too slanted to judge. (0.05 to 1.5)
+    max_view_angle: 0.6
     # Metres within which a door counts as near. (0.5 to 20)
     door_distance: 6.0
     # Radians off the camera's axis within which a door is faced. (0.05 to 1.5)

@@ -21,10 +21,15 @@ SETTINGS = {
 }
 TOPICS = {
     "image": "The camera's topic: Image or CompressedImage.",
+    "camera_info": "The camera's CameraInfo topic. Without it, the one beside the image's.",
     "sonar": "The sonar ring's topic.",
     "pose": "The topic of the pose in the map frame, such as amcl_pose.",
     "odom": "The odometry topic.",
     "map": "The occupancy grid's topic.",
+}
+TF_TOPICS = {
+    "tf": "The TF topic. Without it, tf in the namespace, as in Nav2.",
+    "tf_static": "The static TF topic. Without it, tf_static in the namespace.",
 }
 OWN_PARAMETERS = {"door_classifier": ("model",), "snapshot_collector": ("data", "model", "label")}
 TYPES = {"use_sim_time": bool}
@@ -42,12 +47,14 @@ def make_node(context):
         for name in (*OWN_PARAMETERS[executable], "doors", "use_sim_time")
         if given[name]
     }
+    remappings = [(name, given[name]) for name in TOPICS if given[name]]
+    remappings += [(f"/{name}", given[name] or name) for name in TF_TOPICS]
     node = Node(
         package="tc_perception",
         executable=executable,
         namespace=given["namespace"] or None,
         parameters=[config, overrides],
-        remappings=[(name, given[name]) for name in TOPICS if given[name]],
+        remappings=remappings,
         # Nav2 keeps a dead classifier's last mask, until the next one publishes a clean mask.
         respawn=executable == "door_classifier",
         respawn_delay=1.0,
@@ -59,6 +66,6 @@ def make_node(context):
 def generate_launch_description():
     arguments = [
         DeclareLaunchArgument(name, default_value="", description=description)
-        for name, description in (SETTINGS | TOPICS).items()
+        for name, description in (SETTINGS | TOPICS | TF_TOPICS).items()
     ]
     return LaunchDescription([*arguments, OpaqueFunction(function=make_node)])

@@ -170,10 +170,25 @@ class DoorSettings(Settings):
     """Which mapped door the robot is looking at."""
 
     doors: str = setting("", "YAML file of named doors. Without it, no map or pose is needed.")
+    base_frame: str = setting(
+        "", "The robot's frame in TF. Without it, base_footprint or base_link."
+    )
     camera_yaw: float = setting(
         0.0,
-        "Radians from the robot's heading to the camera's, counter-clockwise.",
+        "Radians from the robot's heading to the camera's, counter-clockwise. At 0, the camera's "
+        "mount in TF gives it.",
         within=(-2 * math.pi, 2 * math.pi),
+    )
+    camera_fov: float = setting(
+        0.0,
+        "The camera's horizontal field of view in radians, which stands in for a camera_info of "
+        "zeros. 0 means not given.",
+        within=(0, 3.0),
+    )
+    max_view_angle: float = setting(
+        0.6,
+        "Radians off a door's axis past which a doorway is too slanted to judge.",
+        within=(0.05, 1.5),
     )
     door_distance: float = setting(
         6.0, "Metres within which a door counts as near.", within=(0.5, 20)
@@ -255,6 +270,12 @@ class TrainSettings(Settings):
         "knn: KNN under a cluster-selected metric. paper: Thrun and O'Sullivan's exact method. "
         "ella: ELLA's linear models.",
         choices=("knn", "paper", "ella"),
+        live=True,
+    )
+    region: str = setting(
+        "",
+        "The doorway's box in a fixed view, as X0,Y0,X1,Y1 in shares of the picture's width and "
+        "height.",
         live=True,
     )
     camera_only: bool = setting(

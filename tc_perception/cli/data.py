@@ -64,7 +64,9 @@ def collect(namespace: str, labels: str | None, as_json: bool) -> None:
 @setting_options(settings.SensorSettings, "beams")
 @topic_flags
 @timing_options
-@setting_options(settings.DoorSettings, "doors", "camera_yaw")
+@setting_options(
+    settings.DoorSettings, "doors", "base_frame", "camera_yaw", "camera_fov", "max_view_angle"
+)
 @json_option
 def import_(source: Path, data: Path, **values: Any) -> None:
     """Add snapshots from image folders, a bag or another data file.

@@ -58,6 +58,7 @@ def _split(context: click.Context, option: click.Parameter, text: str | None) ->
 topic_flags = _combine(
     [
         click.option("--image-topic", metavar="TOPIC", help="The camera, if there are several."),
+        click.option("--camera-info-topic", metavar="TOPIC", help="The camera's CameraInfo."),
         click.option(
             "--sonar-topic",
             metavar="TOPIC",
@@ -86,5 +87,6 @@ def topic_options_of(values: Mapping[str, Any]) -> TopicOptions:
     from tc_perception.offline.inspection.topics import TopicOptions
 
     names = ("image_topic", "sonar_topic", "pose_topic", "odometry_topic", "map_topic")
+    chosen = {name: values[name] for name in (*names, "camera_info_topic")}
     sensors = {spec.name: values.get(spec.name) for spec in fields(SensorSettings)}
-    return TopicOptions(**{name: values[name] for name in names}, sensors=sensors)
+    return TopicOptions(**chosen, sensors=sensors)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from tc_perception.doors.door_map import Point
-from tc_perception.doors.poses import Pose, frame_of
+from tc_perception.doors.poses import Pose
+from tc_perception.doors.transforms import frame_of
 from tc_perception.errors import SensorError
 
 MAP_TYPE = "nav_msgs/msg/OccupancyGrid"

@@ -2,12 +2,17 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from tc_perception.doors.transforms import MAX_LAG, Transforms, frame_of, stamp_of
 from tc_perception.fault import Fault
 from tc_perception.settings import DoorSettings
 
 POSE_TYPES = ("geometry_msgs/msg/PoseWithCovarianceStamped", "nav_msgs/msg/Odometry")
+BASE_FRAMES = ("base_footprint", "base_link")
 
 # A variance this far below zero is rounding error, as AMCL sends after an exact start.
 VARIANCE_ROUNDING = 1e-6
@@ -21,7 +26,7 @@ SPARSE_STEPS = (0.6, 1.5)
 SPARSE_POSE_SECONDS = 0.5
 
 PROBLEMS = {
-    "silent": "No pose has arrived. Start localisation.",
+    "silent": "No pose has arrived, on TF or as a topic. Start localisation.",
     "frame": "The pose is in the frame {!r}, not {!r}. "
     "Remap `pose` to the localiser's output, such as amcl_pose.",
     "invalid": "The pose has an invalid position, rotation or covariance. Check the localiser.",
@@ -48,6 +53,11 @@ class Pose(NamedTuple):
         return cls(pose.position.x, pose.position.y, yaw)
 
     @property
+    def matrix(self) -> np.ndarray:
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return np.array([[cos, -sin, 0, self.x], [sin, cos, 0, self.y], [0, 0, 1, 0], [0, 0, 0, 1]])
+
+    @property
     def valid(self) -> bool:
         return all(abs(value) < 1e8 for value in self)
 
@@ -71,12 +81,16 @@ def wrap(angle: float) -> float:
     return math.remainder(angle, math.tau)
 
 
-def frame_of(message: Any) -> str:
-    return message.header.frame_id.lstrip("/")
-
-
-def _stamp_of(message: Any) -> float:
-    return message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+def _interpolate(history: Sequence[tuple[float, Pose]], stamp: float) -> Pose:
+    """The pose at a stamp, or at the nearer end of a history of (stamp, pose)."""
+    end, last = history[-1]
+    for start, first in reversed(history):
+        if start <= stamp:
+            share = (stamp - start) / (end - start) if stamp < end else 0.0
+            x, y, yaw = first.step_to(last)
+            return first.moved_by(Pose(share * x, share * y, share * wrap(yaw)))
+        end, last = start, first
+    return last
 
 
 class Odometry:
@@ -93,6 +107,7 @@ class Odometry:
         self.pose = Pose(0.0, 0.0, 0.0)
         # Times of the last message and the last jump, and when silence will mean a stop.
         self.heard = self.stops = self.jumped = -math.inf
+        self.stamp = 0.0
         self._reported: Pose | None = None
         self._history: deque[tuple[float, Pose]] = deque(maxlen=self.HISTORY)
 
@@ -100,7 +115,7 @@ class Odometry:
         elapsed = 0.0
         if self._reported:
             # Messages that were held up arrive together, so their stamps tell the time between.
-            elapsed = max(time - self.heard, stamp - self._history[-1][0])
+            elapsed = max(time - self.heard, stamp - self.stamp)
             step = self._reported.step_to(reported)
             step = step._replace(yaw=wrap(step.yaw))
             size = max(map(abs, step))
@@ -110,30 +125,36 @@ class Odometry:
                 self.jumped = time
             else:
                 self.pose = self.pose.moved_by(step)
-        self._reported, self.heard = reported, time
+        self._reported, self.heard, self.stamp = reported, time, stamp
         self.stops = time + min(max(3 * elapsed, 0.5), 2.5)
         self._history.append((stamp, self.pose))
 
     def pose_at(self, stamp: float) -> Pose:
-        """The last pose up to a stamp, or the latest one if the stamp is from another clock."""
+        """The pose at a stamp, or the latest one if the stamp is from another clock."""
         if not (stamp and self._history[0][0] - stamp < self.MAX_LAG):
             return self.pose
-        earlier = (pose for then, pose in reversed(self._history) if then <= stamp)
-        return next(earlier, self._history[0][1])
+        return _interpolate(self._history, stamp)
 
 
 class PoseTracker:
-    """The localiser's latest pose, carried forward by the odometry since that pose's stamp.
+    """The robot's pose in `map_frame`: from TF or, failing that, from a pose topic.
 
-    Age alone does not make a pose stale: AMCL sends none while the robot is parked.
+    A topic's pose is carried forward by the odometry since its stamp. Age alone does not make it
+    stale: AMCL sends none while the robot is parked. Its covariance counts for TF's pose too.
     """
 
     def __init__(self, settings: DoorSettings) -> None:
         self._settings = settings
+        self.transforms = Transforms()
+        self.map_frame = "map"
+        self.prefer_topic = False
+        self._base: tuple[frozenset[str] | None, str] = None, ""
         self.reset()
 
     def reset(self) -> None:
-        self.frame = ""
+        self.transforms.reset()
+        self._frame = ""
+        self._history: deque[tuple[float, Pose]] = deque(maxlen=200)
         self._localised: Pose | None = None
         self._variances = (0.0, 0.0, 0.0)
         self._stamp = self._heard = self._now = 0.0
@@ -149,18 +170,20 @@ class PoseTracker:
 
     def on_pose(self, message: Any) -> None:
         pose, covariance = Pose.of(message.pose.pose), message.pose.covariance
-        self.frame, self._heard = frame_of(message), self._now
+        self._frame, self._heard = frame_of(message), self._now
         self._variances = covariance[0], covariance[7], covariance[35]
         if pose == self._localised:
             return  # A localiser that has stopped may go on sending its last pose.
         if self._localised:
             self._steps.append(math.dist(pose[:2], self._localised[:2]))
-        self._localised, self._stamp = pose, _stamp_of(message)
+        self._localised, self._stamp = pose, stamp_of(message)
+        if pose.valid:
+            self._history.append((self._stamp, pose))
         running = self._now <= self._odometry.stops
         self._odometry_at_pose = self._odometry.pose_at(self._stamp) if running else None
 
     def on_odometry(self, message: Any) -> None:
-        reported, stamp = Pose.of(message.pose.pose), _stamp_of(message)
+        reported, stamp = Pose.of(message.pose.pose), stamp_of(message)
         if reported.valid:
             self._odometry.update(reported, stamp, self._now)
             # The odometry of a pose's stamp may arrive just after that pose.
@@ -169,46 +192,105 @@ class PoseTracker:
                 self._odometry_at_pose = self._odometry.pose
 
     @property
+    def base_frame(self) -> str:
+        """The setting, or the usual name that TF has. A prefix is allowed if it is the only one."""
+        frames = self.transforms.frames
+        if self._base[0] is not frames:
+            names = [name for name in BASE_FRAMES if name in frames]
+            for base in BASE_FRAMES:
+                prefixed = [name for name in frames if name.endswith(f"/{base}")]
+                names += prefixed if len(prefixed) == 1 else []
+            names.sort(key=lambda name: self.transforms.expires(self.map_frame, name) is None)
+            self._base = frames, names[0] if names else "base_link"
+        return self._settings.base_frame.lstrip("/") or self._base[1]
+
+    @property
+    def uses_tf(self) -> bool:
+        """A pose topic takes over from a path that is static, or has been stale since before it."""
+        expires = self.transforms.expires(self.map_frame, self.base_frame)
+        if expires is None or self.prefer_topic:
+            return False
+        return self._frame != self.map_frame or self._heard <= expires < math.inf
+
+    @property
     def pose(self) -> Pose | None:
-        """The best estimate, which `fault` may say is not to be trusted."""
-        if not (self._localised and self._localised.valid):
+        """The latest estimate, which `fault` may say is not to be trusted."""
+        return self.pose_at(0.0)
+
+    def pose_at(self, stamp: float) -> Pose | None:
+        """The estimate at a stamp, or the latest if that is zero or from another clock."""
+        if (matrix := self._from_tf(stamp)) is not None:
+            (cos, _, _, x), (sin, _, _, y) = matrix[:2].tolist()
+            return Pose(x, y, math.atan2(sin, cos))
+        if not (self._localised and self._localised.valid and self._frame == self.map_frame):
             return None
-        pose = self._localised.moved_by(self._carried())
+        if self._odometry_at_pose:
+            recent = abs(stamp - self._odometry.stamp) <= MAX_LAG
+            then = self._odometry.pose_at(stamp if recent else 0.0)
+            pose = self._localised.moved_by(self._odometry_at_pose.step_to(then))
+        elif stamp and 0 < self._stamp - stamp <= MAX_LAG:
+            pose = _interpolate(self._history, stamp)
+        else:
+            pose = self._localised
         return pose._replace(yaw=wrap(pose.yaw))
+
+    def matrix_at(self, stamp: float) -> np.ndarray | None:
+        """The same estimate as a matrix from the base frame into the map's, in 3D if from TF."""
+        if (matrix := self._from_tf(stamp)) is not None:
+            return matrix
+        return pose.matrix if (pose := self.pose_at(stamp)) else None
 
     @property
     def unreported_metres(self) -> float:
         """How far the robot may have driven without the localiser or odometry saying so."""
         shortest, longest = SPARSE_STEPS
         sparse = all(shortest < step < longest for step in self._steps)
-        return max(self._steps) if sparse and self._now > self._odometry.stops else 0.0
+        blind = sparse and self._now > self._odometry.stops and not self.uses_tf
+        return max(self._steps) if blind else 0.0
 
-    def fault(self, map_frame: str) -> Fault | None:
-        code, *details = self._problem(map_frame)
-        if not code:
+    def link_fault(self, part: str, target: str, source: str) -> Fault | None:
+        return self.transforms.fault(part, target, source, self._now)
+
+    def fault(self) -> Fault | None:
+        uses_tf, fault = self.uses_tf, None
+        if uses_tf or (self.transforms.frames and self._localised is None):
+            fault = self.link_fault("pose", self.map_frame, self.base_frame)
+        if fault and fault.code == "missing link":
+            fault = fault._replace(
+                message=f"{fault.message} Start localisation, or set base_frame."
+            )
+        if not fault:
+            code, *details = self._problem(uses_tf)
+            if not code:
+                return None
+            fault = Fault("pose", code, PROBLEMS[code].format(*details))
+        return fault._replace(message=f"{fault.message} Until then no door is judged.")
+
+    def _from_tf(self, stamp: float) -> np.ndarray | None:
+        if not self.uses_tf:
             return None
-        why = PROBLEMS[code].format(*details)
-        return Fault("pose", code, f"{why} Until then no door is judged.")
+        return self.transforms.lookup(self.map_frame, self.base_frame, stamp)
 
-    def _carried(self) -> Pose:
-        return (self._odometry_at_pose or self._odometry.pose).step_to(self._odometry.pose)
-
-    def _problem(self, map_frame: str) -> tuple[Any, ...]:
+    def _problem(self, uses_tf: bool) -> tuple[Any, ...]:
         """A key of PROBLEMS, or "", and then the values for its message."""
+        if uses_tf and self._frame != self.map_frame:
+            return ("",)
         if self._localised is None:
             return ("silent",)
-        if self.frame != map_frame:
-            return "frame", self.frame, map_frame
+        if self._frame != self.map_frame:
+            return "frame", self._frame, self.map_frame
         if not (self._localised.valid and all(v >= -VARIANCE_ROUNDING for v in self._variances)):
             return ("invalid",)
         x, y, yaw = (math.sqrt(max(variance, 0.0)) for variance in self._variances)
         if max(x, y) >= self._settings.max_position_sigma or yaw >= self._settings.max_yaw_sigma:
             return "uncertain", max(x, y), yaw
+        if uses_tf:
+            return ("",)
         if self._heard < self._odometry.jumped:
             return ("odometry jumped",)
         if self._heard <= self._odometry.stops < self._now:
             return ("odometry stopped",)
-        carried = self._carried()
+        carried = (self._odometry_at_pose or self._odometry.pose).step_to(self._odometry.pose)
         if math.hypot(*carried[:2]) > MAX_CARRY_METRES or abs(carried.yaw) > MAX_CARRY_RADIANS:
             return ("stale",)
         if self.unreported_metres and self._now - self._heard > SPARSE_POSE_SECONDS:

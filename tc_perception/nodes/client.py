@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import rclpy
@@ -19,10 +20,11 @@ from std_srvs.srv import Trigger
 
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
+from tc_perception.doors.transforms import TF_TYPES
 from tc_perception.errors import GraphError
 from tc_perception.nodes.subscriptions import LATCHED, Endpoint, message_class
 from tc_perception.offline.bags import Topic
-from tc_perception.sensing.camera import IMAGE_TYPES
+from tc_perception.sensing.camera import CAMERA_INFO_TYPE, IMAGE_TYPES
 from tc_perception.sensing.sonar import CLOUDS, SONAR_TYPES
 
 TIMEOUT = 5.0
@@ -131,7 +133,14 @@ class GraphSample:
         self.best_effort: set[str] = set()
         self.notes: list[str] = []
         types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
-        wanted = (*IMAGE_TYPES, *SONAR_TYPES, *POSE_TYPES, MAP_TYPE)
+        wanted: tuple[str, ...] = (
+            *IMAGE_TYPES,
+            *SONAR_TYPES,
+            *POSE_TYPES,
+            MAP_TYPE,
+            CAMERA_INFO_TYPE,
+        )
+        wanted += TF_TYPES[:1] if find_spec("tf2_msgs") else ()
         published = {
             name: found for name in types if (found := node.get_publishers_info_by_topic(name))
         }

@@ -97,9 +97,7 @@ class SnapshotCollector(Node):
 
     def _use_model(self, model: Model) -> None:
         sensors = self._recorder.sensors
-        if mismatch := model.sensor_mismatch(
-            sensors.settings.beams if sensors.ring else 0, sensors.reach
-        ):
+        if mismatch := model.sensor_mismatch(sensors.beams, sensors.reach):
             raise StorageError(mismatch)
         self._model = model, Vectoriser(model.layout)
 
@@ -174,4 +172,5 @@ class SnapshotCollector(Node):
             vector = vectoriser.from_message(view.frame, view.ranges)
         except TCError:
             return None
-        return model.classify_vector(vector, self._recorder.door_in_view())._asdict()
+        with self._recorder.reading(view):
+            return model.classify_vector(vector, self._recorder.door_in_view())._asdict()

@@ -35,7 +35,8 @@ class DoubtfulQueue:
         if model is None or busy or abs(observation.time - self._last) < SECONDS_APART:
             return
         self._last = observation.time
-        pose, reach = detector.pose, detector.sensors.reach
+        with detector.reading(observation):
+            pose, reach = detector.pose, detector.sensors.reach
 
         def entry() -> Entry:
             return snapshot_of(

@@ -1,5 +1,6 @@
 """The subscriptions and the timer that both nodes share."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -14,8 +15,9 @@ from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.fault import Fault
 from tc_perception.nodes.subscriptions import AdaptiveSubscription
+from tc_perception.nodes.tf_listener import TFListener
 from tc_perception.pipeline.flow import Flow, Result
-from tc_perception.sensing.camera import IMAGE_TYPES
+from tc_perception.sensing.camera import CAMERA_INFO_TYPE, IMAGE_TYPES, info_topic_of
 from tc_perception.sensing.sonar import MESSAGE_TYPES, RANGE, SCAN
 from tc_perception.settings import LinkSettings
 
@@ -45,11 +47,11 @@ class Inputs(Generic[Result]):
         self._clock_moved = (self.now(), time.monotonic())
         self._clock_stalled = False
         self._ticks = 0
-        on_image = partial(self._on_sensor, flow.on_image)
-        camera = AdaptiveSubscription(node, "image", IMAGE_TYPES, on_image, qos=qos.image_qos)
+        self._tf: TFListener | None = None
+        camera = AdaptiveSubscription(node, "image", IMAGE_TYPES, self._on_image, qos=qos.image_qos)
         self._subscriptions = {"camera": [camera], "sonar": self._subscribe_to_sonar()}
         if flow.locator:
-            self._subscribe_to_navigation()
+            self._subscribe_to_navigation(camera.name)
         self._timer = node.create_timer(
             TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
@@ -61,6 +63,8 @@ class Inputs(Generic[Result]):
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
+        if self._tf:
+            self._tf.close()
         for subscription in chain(*self._subscriptions.values()):
             subscription.close()
 
@@ -90,16 +94,32 @@ class Inputs(Generic[Result]):
             subscriptions.append(subscribe(name, types, callback))
         return subscriptions
 
-    def _subscribe_to_navigation(self) -> None:
-        flow = self._flow
+    def _subscribe_to_navigation(self, image_topic: str) -> None:
+        flow, node, info = self._flow, self._node, "camera_info"
+        # A rule that maps the name to itself shows only in the arguments.
+        named = any(argument.startswith(f"{info}:=") for argument in sys.argv)
+        if not named and node.resolve_topic_name(info) == node.resolve_topic_name(
+            info, only_expand=True
+        ):
+            info = info_topic_of(image_topic)
+        try:
+            self._tf = TFListener(node, lambda tf, static: flow.on_tf(tf, self.now(), static))
+        except ImportError:
+            node.get_logger().warning("tf2_msgs is not installed, so TF is not read. Remap `pose`.")
         for part, topic, types, handler in (
             ("pose", "pose", POSE_TYPES, flow.on_pose),
             ("odometry", "odom", POSE_TYPES[1:], flow.on_odometry),
             ("map", "map", [MAP_TYPE], flow.on_map),
+            ("camera_info", info, [CAMERA_INFO_TYPE], flow.on_camera_info),
         ):
             callback = partial(self._on_navigation, handler)
             subscription = AdaptiveSubscription(self._node, topic, types, callback, may_latch=True)
             self._subscriptions[part] = [subscription]
+
+    def _on_image(self, message: Any) -> None:
+        if self._tf:
+            self._tf.drain()
+        self._on_sensor(self._flow.on_image, message)
 
     def _on_sensor(self, handler: Callable[[Any, float], Result | None], message: Any) -> None:
         if not self._clock_stalled:
@@ -113,6 +133,8 @@ class Inputs(Generic[Result]):
         self._on_tick(False)
 
     def _tick(self) -> None:
+        if self._tf:
+            self._tf.drain()
         now, steady = self.now(), time.monotonic()
         if now != self._clock_moved[0]:
             self._clock_moved = now, steady

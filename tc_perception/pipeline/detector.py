@@ -4,20 +4,19 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from tc_perception import reasons
-from tc_perception.doors.door_map import Door, load_doors
+from tc_perception.doors.door_map import Door
 from tc_perception.doors.gate import Gate
 from tc_perception.doors.keepout import Keepout
 from tc_perception.doors.locator import Locator
-from tc_perception.doors.poses import Pose
 from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.errors import SensorError, StorageError
 from tc_perception.fault import Fault
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN, UNKNOWN
-from tc_perception.pipeline.flow import input_faults
+from tc_perception.pipeline.flow import Flow
 from tc_perception.pipeline.model import Answer, Model
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.frozen import MAX_BUFFERS
-from tc_perception.sensing.pairing import Observation, Sensors
+from tc_perception.sensing.pairing import Observation
 from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
 
@@ -45,7 +44,7 @@ class _Checkpoint(NamedTuple):
     block_expiry: dict[Door, float]
 
 
-class Detector:
+class Detector(Flow[Reading]):
     """The `Flow` behind the live node and bag replay. `_read` takes a frame to its alert."""
 
     def __init__(
@@ -57,8 +56,7 @@ class Detector:
         keepout: KeepoutSettings | None = None,
     ) -> None:
         self._door_settings = doors = doors or DoorSettings()
-        self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
-        self.sensors = Sensors(sensors or SensorSettings(), self.reset, lambda: self.pose)
+        super().__init__(sensors or SensorSettings(), doors)
         self.sensors.use_sonar = False
         self.gate = Gate(gate)
         self.keepout = Keepout(keepout or KeepoutSettings())
@@ -115,13 +113,13 @@ class Detector:
         self.door_states[door.name] = state
         if state == OPEN:
             self.keepout.lift(door)
-        elif state == CLOSED and self.locator and (pose := self.pose):
+        elif state == CLOSED and self.locator and (pose := self.locator.tracker.pose):
             self.keepout.block(door, pose, time, self.locator.tracker.unreported_metres)
 
-    def _lift_entered_blocks(self, locator: Locator) -> None:
+    def _on_move(self, locator: Locator, time: float) -> None:
         """Even an uncertain or stale pose will do, since Nav2 plans from that pose too."""
         tracker = locator.tracker
-        if self.keepout.expiry and tracker.frame == locator.map_frame and (pose := tracker.pose):
+        if self.keepout.expiry and (pose := tracker.pose):
             self.keepout.lift_entered(pose, tracker.unreported_metres)
 
     def _process(self, observation: Observation | None) -> Reading | None:
@@ -130,8 +128,7 @@ class Detector:
         if observation is None or self.model is None:
             return None
         if ring := self.sensors.ring_in_use:
-            beams = self.sensors.settings.beams
-            self.sensor_mismatch = self.model.sensor_mismatch(beams, ring.reach)
+            self.sensor_mismatch = self.model.sensor_mismatch(self.sensors.beams, ring.reach)
             if self.sensor_mismatch:
                 return None
         self._save_checkpoint()
@@ -160,17 +157,13 @@ class Detector:
     def state(self) -> str:
         return self.gate.state
 
-    @property
-    def pose(self) -> Pose | None:
-        return self.locator.pose if self.locator else None
-
     def set_model(self, model: Model) -> None:
         """Use a new model, or raise and keep the old one if it does not fit the sensors."""
         ring = self.sensors.ring
         # At start-up the sonar may still come. Later, do not swap a working camera-only model
         # for one that needs a sonar which has never been heard.
         absent = ring is None or (ring.heard is None and self.model and not self.sensors.use_sonar)
-        beams = 0 if absent else self.sensors.settings.beams
+        beams = 0 if absent else self.sensors.beams
         if mismatch := model.sensor_mismatch(beams, self.sensors.reach):
             raise StorageError(mismatch)
         self._vectoriser = Vectoriser(model.layout)
@@ -183,42 +176,18 @@ class Detector:
         self.sensors.use_sonar = model.layout.beams > 0
         self.gate.restart()
 
-    def on_image(self, message: Any, time: float) -> Reading | None:
-        self.tick(time)
-        return self._process(self.sensors.on_image(message, time))
-
-    def on_sonar(self, message: Any, time: float, topic: str = "") -> Reading | None:
-        self.tick(time)
-        return self._process(self.sensors.on_sonar(message, time, topic))
-
-    def on_pose(self, message: Any, time: float) -> None:
-        self.tick(time)
-        if self.locator:
-            self.locator.tracker.on_pose(message)
-            self._lift_entered_blocks(self.locator)
-
-    def on_odometry(self, message: Any, time: float) -> None:
-        self.tick(time)
-        if self.locator:
-            self.locator.tracker.on_odometry(message)
-            self._lift_entered_blocks(self.locator)
-
     def on_map(self, message: Any, time: float) -> None:
-        self.tick(time)
-        if self.locator:
-            self.locator.on_map(message)
-            if self.locator.map:
-                self.keepout.set_map(self.locator.map)
+        super().on_map(message, time)
+        if self.locator and self.locator.map:
+            self.keepout.set_map(self.locator.map)
 
     def tick(self, time: float) -> None:
-        self.sensors.tick(time)
-        if self.locator:
-            self.locator.tracker.tick(time)
+        super().tick(time)
         self.gate.tick(time)
         self.keepout.tick(time)
 
     def faults(self, time: float) -> list[Fault]:
-        faults = input_faults(self.sensors, self.locator, time) + self._pictures.faults(time)
+        faults = super().faults(time) + self._pictures.faults(time)
         if self.sensor_mismatch:
             faults.append(Fault("model", "sensor mismatch", self.sensor_mismatch))
         return faults
@@ -231,7 +200,7 @@ class Detector:
         self._checkpoints.clear()
 
     def interrupt(self) -> None:
-        self.sensors.latest = None
+        super().interrupt()
         self.gate.reset()
 
     def reset(self) -> None:

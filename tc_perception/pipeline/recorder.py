@@ -4,25 +4,22 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from tc_perception import reasons
-from tc_perception.doors.door_map import load_doors
 from tc_perception.doors.experience import Approaches
 from tc_perception.doors.locator import Locator
-from tc_perception.doors.poses import Pose
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN, name_key
 from tc_perception.layout import Layout
-from tc_perception.pipeline.flow import input_faults
+from tc_perception.pipeline.flow import Flow
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.duplicates import DuplicateFilter
 from tc_perception.sensing.frozen import MAX_BUFFERS
-from tc_perception.sensing.pairing import Observation, Sensors
+from tc_perception.sensing.pairing import Observation
 from tc_perception.sensing.picture_check import MESSAGES, PictureCheck
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
 from tc_perception.storage.snapshot import Session, Snapshot
@@ -33,7 +30,7 @@ FRESH_SECONDS = 1.0
 MAX_RECENT = 1000
 
 
-class Recorder:
+class Recorder(Flow[Entry]):
     """A `Flow` that, while `label` is set, returns a snapshot for each view that is new.
 
     `epoch` is added to the flow's time to give the time that is stored. With `on_experience`,
@@ -52,8 +49,7 @@ class Recorder:
         on_withdrawn: Callable[[list[Snapshot]], None] = lambda snapshots: None,
     ) -> None:
         self._approaches: Approaches[Entry] = Approaches()
-        self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
-        self.sensors = Sensors(sensors, self._rewind, lambda: self.pose)
+        super().__init__(sensors, doors)
         mapped = self.locator.doors if self.locator else []
         self._mapped_names = {name_key(door.name): door.name for door in mapped}
         self.session = session
@@ -61,8 +57,9 @@ class Recorder:
         self.epoch = 0.0
         self.skipped = 0
         self.duplicates = DuplicateFilter(record.min_change)
-        beams = sensors.beams if self.sensors.ring else 0
-        self._vectoriser = Vectoriser(Layout.of(vectors.encoder, beams, vectors.max_range))
+        self._vectors = Vectoriser(
+            Layout.of(vectors.encoder, self.sensors.beams, vectors.max_range)
+        )
         self._on_experience, self._on_withdrawn = on_experience, on_withdrawn
         self._pictures = PictureCheck()
         self._recent: deque[tuple[float, Snapshot]] = deque(maxlen=MAX_RECENT)
@@ -95,8 +92,14 @@ class Recorder:
             return None
 
     @property
-    def pose(self) -> Pose | None:
-        return self.locator.pose if self.locator else None
+    def _vectoriser(self) -> Vectoriser:
+        """Follows the number of beams, which changes with `sensors.use_mounts`."""
+        layout = self._vectors.layout
+        if layout.beams != self.sensors.beams:
+            self._vectors = Vectoriser(
+                Layout.of(layout.encoder, self.sensors.beams, layout.max_range)
+            )
+        return self._vectors
 
     @property
     def door(self) -> str:
@@ -126,7 +129,8 @@ class Recorder:
     def capture(self, label: str, time: float) -> Entry:
         """A snapshot of the current view, even if it is a near-duplicate."""
         observation = self.current(time, label)
-        entry = self._entry(observation, label)
+        with self.reading(observation):
+            entry = self._entry(observation, label)
         self.duplicates.keep((label, self.door), self._view(observation))
         return entry
 
@@ -155,41 +159,8 @@ class Recorder:
                 yield held.popleft()
         yield from held
 
-    def on_image(self, message: Any, time: float) -> Entry | None:
-        self.tick(time)
-        return self._process(self.sensors.on_image(message, time))
-
-    def on_sonar(self, message: Any, time: float, topic: str = "") -> Entry | None:
-        self.tick(time)
-        return self._process(self.sensors.on_sonar(message, time, topic))
-
-    def on_pose(self, message: Any, time: float) -> None:
-        self.tick(time)
-        if self.locator:
-            self.locator.tracker.on_pose(message)
-            self._note_move(time)
-
-    def on_odometry(self, message: Any, time: float) -> None:
-        self.tick(time)
-        if self.locator:
-            self.locator.tracker.on_odometry(message)
-            self._note_move(time)
-
-    def on_map(self, message: Any, time: float) -> None:
-        self.tick(time)
-        if self.locator:
-            self.locator.on_map(message)
-
-    def tick(self, time: float) -> None:
-        self.sensors.tick(time)
-        if self.locator:
-            self.locator.tracker.tick(time)
-
-    def interrupt(self) -> None:
-        self.sensors.latest = None
-
     def faults(self, time: float) -> list[Fault]:
-        faults = input_faults(self.sensors, self.locator, time) + self._pictures.faults(time)
+        faults = super().faults(time) + self._pictures.faults(time)
         if self.locator and self.door and self.door not in self._mapped_names.values():
             message = (
                 f"The door {self.door!r} is not in the door map, so its snapshots teach no mapped "
@@ -232,11 +203,11 @@ class Recorder:
             self.duplicates.clear()
             self._on_withdrawn(withdrawn)
 
-    def _rewind(self) -> None:
+    def reset(self) -> None:
         self._approaches.clear()
         self._recent.clear()
 
-    def _note_move(self, time: float) -> None:
+    def _on_move(self, locator: Locator, time: float) -> None:
         if self._on_experience:
             self._label_approach(self._approaches.move(self.pose, time), OPEN, "drove through")
 

@@ -7,6 +7,7 @@ from tc_perception.fault import Fault
 from tc_perception.settings import SensorSettings
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+CAMERA_INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 SILENT_AFTER = 1.5
 # Frames that arrive within this share of their stamps' spacing are a backlog being sent.
 BACKLOG_SPACING = 0.75
@@ -16,6 +17,12 @@ def stamp_of(message: Any) -> float:
     """The header's stamp in seconds."""
     stamp = message.header.stamp
     return stamp.sec + stamp.nanosec * 1e-9
+
+
+def info_topic_of(image_topic: str) -> str:
+    """Where image_transport puts a camera's CameraInfo."""
+    namespace, slash, _ = image_topic.removesuffix("/compressed").rpartition("/")
+    return f"{namespace}{slash}camera_info"
 
 
 class Camera:

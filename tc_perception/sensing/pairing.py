@@ -13,6 +13,7 @@ from tc_perception.fault import Fault
 from tc_perception.sensing.camera import SILENT_AFTER, Camera
 from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.frozen import FROZEN, FreezeDetector
+from tc_perception.sensing.mounts import SECTORS, GetMount
 from tc_perception.sensing.ring import Ring
 from tc_perception.settings import SensorSettings
 
@@ -41,6 +42,7 @@ class Sensors:
 
     `on_rewind` is called when the node's or the bag's clock goes backwards. `get_pose` gives
     the robot's pose, if known, which helps to tell a frozen camera from a still scene.
+    With `use_mounts`, ranges are 24 sectors round the robot's base, placed by `get_mount`.
     """
 
     latest: Observation | None
@@ -59,6 +61,8 @@ class Sensors:
         self.freeze = FreezeDetector(settings.frozen_after)
         self.ring = None if settings.sonar_type == "none" else Ring(settings)
         self.use_sonar = True
+        self.use_mounts = False
+        self.get_mount: GetMount = lambda frame: None
         self.observations = 0
         self._on_rewind, self._get_pose = on_rewind, get_pose
         self._now = -math.inf
@@ -67,6 +71,13 @@ class Sensors:
     @property
     def ring_in_use(self) -> Ring | None:
         return self.ring if self.use_sonar else None
+
+    @property
+    def beams(self) -> int:
+        """The length of an observation's ranges, or 0 without a ring."""
+        if self.ring is None:
+            return 0
+        return SECTORS if self.use_mounts else self.settings.beams
 
     @property
     def sweep_period(self) -> float:
@@ -142,7 +153,8 @@ class Sensors:
         if self._waiting is None or (ring and not ring.has_sweep(time)):
             return None
         (frame, self._paced), self._waiting = self._waiting, None
-        ranges = ring.take_sweep(time) if ring else None
+        get_mount = self.get_mount if self.use_mounts else None
+        ranges = ring.take_sweep(time, get_mount) if ring else None
         if self.freeze.is_old(frame, self._paced, ranges, self._get_pose()):
             self.camera.dropped["frozen"] += 1
             return None

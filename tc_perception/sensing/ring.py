@@ -3,6 +3,7 @@
 All times are times of arrival. A stamp is used only to recognise a message that is sent again.
 """
 
+import math
 from collections import deque
 from statistics import median_low
 from typing import Any
@@ -13,7 +14,8 @@ from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
 from tc_perception.layout import MAX_DEAD_SHARE
 from tc_perception.sensing.camera import SILENT_AFTER, stamp_of
-from tc_perception.sensing.sonar import source_for
+from tc_perception.sensing.mounts import SECTOR_CENTRES, Beams, GetMount, in_base_frame, to_sectors
+from tc_perception.sensing.sonar import DEFAULT_CONE, source_for
 from tc_perception.settings import SensorSettings
 
 SLOWEST_SWEEP = 2.0
@@ -40,12 +42,16 @@ class Ring:
     """Keeps each publisher's latest message. Nothing is converted until a sweep is taken.
 
     `heard` is when the last usable message arrived, `period` the seconds that a sweep takes, and
-    `reach` the sensors' maximum range in metres, or 0 where it is not known.
+    `reach` the sensors' maximum range in metres, or 0 where it is not known. After a sweep by
+    the mounts, `cone` is a beam's full width and `sector_angles` the direction of each sector's
+    beam in the base frame, both in radians.
     """
 
     def __init__(self, settings: SensorSettings) -> None:
         self._source = source_for(settings)
         self._has_stamps = settings.sonar_type != "array"
+        self._kind = settings.sonar_type
+        self.cone, self.sector_angles = DEFAULT_CONE, SECTOR_CENTRES
         self.received = 0
         self.rejected = 0
         self.reset()
@@ -56,6 +62,7 @@ class Ring:
         self._first_arrival = 0.0
         self._error = ("", -np.inf)
         self._dead = np.empty(0, int)
+        self._unmounted: list[str] = []
         self.too_many_dead = False
         self.heard: float | None = None
         self.period = self.reach = 0.0
@@ -83,8 +90,8 @@ class Ring:
             return False
         return not any(self._is_live(self._publishers[index], time) for index in self._awaited)
 
-    def take_sweep(self, time: float) -> np.ndarray:
-        """The ring in metres, with NaN for dead sensors."""
+    def take_sweep(self, time: float, get_mount: GetMount | None = None) -> np.ndarray:
+        """The ring in metres, with NaN for dead sensors. With `get_mount`, as 24 sectors."""
         live = [p for p in self._publishers if p.arrival == self.heard or self._is_live(p, time)]
         self.period = max(publisher.period() for publisher in live)
         latest = [p.message if p in live else None for p in self._publishers]
@@ -92,7 +99,8 @@ class Ring:
         self._dead = np.flatnonzero(np.isnan(ranges) & expected)
         self.too_many_dead = self._dead.size > MAX_DEAD_SHARE * int(expected.sum())
         self._awaited = set(range(len(self._publishers)))
-        return ranges
+        self._unmounted = []
+        return self._by_mounts(latest, ranges, get_mount) if get_mount else ranges
 
     def fault(self, time: float, started: float) -> Fault | None:
         silence = time - (started if self.heard is None else self.heard)
@@ -102,12 +110,34 @@ class Ring:
             return Fault("sonar", "unreadable", error, serious=silent or self.heard is None)
         if silent:
             return Fault("sonar", "silent", f"The sonar is silent: no sweep for {silence:.0f} s.")
+        if self._unmounted and not self.too_many_dead:
+            text = (
+                f"TF has no mount for the sonars {', '.join(self._unmounted)}, which are left out."
+            )
+            return Fault("sonar", "missing link", text, serious=False)
         if not self._dead.size:
             return None
         text = f"Sonar beams {', '.join(map(str, self._dead))} are dead or faulty"
         if self.too_many_dead:
             return Fault("sonar", "many dead", f"{text}: too many. Check the ring's wiring.")
         return Fault("sonar", "dead", f"{text}, and are left out.", serious=False)
+
+    def _by_mounts(self, latest: list[Any], ring: np.ndarray, get_mount: GetMount) -> np.ndarray:
+        sensors = self._source.beams(latest, ring)
+        self.cone = median_low([beams.cone for beams in sensors] or [DEFAULT_CONE])
+        mounts = {beams.frame: get_mount(beams.frame) for beams in sensors}
+        placed = [in_base_frame(b, m) for b in sensors if (m := mounts[b.frame]) is not None]
+        # Sensors that share a frame id cannot be told apart by it.
+        if placed and len(mounts) == len(sensors):
+            self._unmounted = [repr(frame) for frame, mount in mounts.items() if mount is None]
+        elif self._kind in ("scan", "cloud") and len(ring) != len(SECTOR_CENTRES):
+            placed = sensors
+        else:
+            width = math.tau / len(ring)
+            placed = [Beams("", np.arange(len(ring)) * width, ring, width)]
+        sectors, self.sector_angles = to_sectors(placed)
+        # A cloud has no point where there is no echo.
+        return np.where(np.isnan(sectors), np.inf, sectors) if self._kind == "cloud" else sectors
 
     def _keep(self, index: int, message: Any, time: float) -> None:
         publisher = self._publishers[index]

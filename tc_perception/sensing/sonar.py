@@ -14,6 +14,7 @@ import numpy as np
 
 from tc_perception.errors import SensorError
 from tc_perception.layout import MAX_BEAMS
+from tc_perception.sensing.mounts import SECTOR_WIDTH, Beams
 from tc_perception.settings import METRES_PER_UNIT, SensorSettings
 
 SCAN = "sensor_msgs/msg/LaserScan"
@@ -35,6 +36,8 @@ ERROR_CODE_METRES = 0.02
 # A range_max that may be a measurement must stay the same for this many scans to be a limit.
 SCANS_TO_CONFIRM_LIMIT = 3
 HALF_SONAR_CONE = math.radians(12.5)
+# A sonar's full width in radians, where its messages do not give it.
+DEFAULT_CONE = 0.35
 _POINT_FIELD_TYPES = {7: "f4", 8: "f8"}
 
 
@@ -84,6 +87,9 @@ class Source(Protocol):
     def sweep(self, latest: Sequence[Any]) -> Sweep:
         """The ring, from each part's latest message, which is None for a dead one."""
 
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
+        """The beams behind that ring, for each part that has a frame of its own."""
+
 
 class ScanSource:
     """A LaserScan of any beam count and direction. A sector takes its nearest echo."""
@@ -119,12 +125,9 @@ class ScanSource:
         scan = latest[0]
         members, starts, covered = self._sectors(scan)
         raw = self.values(scan)[members]
-        longest, reach = scan.range_max, _reach(scan.range_min, scan.range_max)
-        if self._limit_varies:  # The range that equals it is an echo.
-            longest, reach = longest * 1.0001, 0.0
-        ranges = to_rep117(raw, scan.range_min, longest)
+        ranges = self._metres(scan, raw)
+        reach = 0.0 if self._limit_varies else _reach(scan.range_min, scan.range_max)
         if _is_lidar(scan):
-            ranges[(raw > 0) & (raw < ERROR_CODE_METRES)] = np.nan
             ring = self._fill_blanks(_nearest(ranges, raw, starts), covered)
             # A lidar is one sensor, so it is dead only as a whole.
             expected = covered & np.isnan(ring[covered]).all()
@@ -132,6 +135,27 @@ class ScanSource:
             ring, expected = _nearest(ranges, raw, starts), covered
         ring[~covered] = np.nan
         return Sweep(ring, reach, expected)
+
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
+        scan = latest[0]
+        ranges, step = self._metres(scan, self.values(scan)), scan.angle_increment
+        angles = scan.angle_min + step * np.arange(len(ranges))
+        if _is_lidar(scan):  # The ring has decided what blank and short beams mean.
+            sector = ring[np.floor(angles * len(ring) / math.tau + 0.501).astype(int) % len(ring)]
+            ranges = np.where(np.isinf(sector), sector, np.where(ranges > 0, ranges, np.nan))
+        return [
+            Beams(
+                scan.header.frame_id, angles, ranges, max(abs(step), SECTOR_WIDTH), _is_lidar(scan)
+            )
+        ]
+
+    def _metres(self, scan: Any, raw: np.ndarray) -> np.ndarray:
+        # Where range_max varies, the range that equals it is an echo.
+        longest = scan.range_max * 1.0001 if self._limit_varies else scan.range_max
+        ranges = to_rep117(raw, scan.range_min, longest)
+        if _is_lidar(scan):
+            ranges[(raw > 0) & (raw < ERROR_CODE_METRES)] = np.nan
+        return ranges
 
     def _limit_looks_measured(self, scan: Any) -> bool:
         """Whether range_max is one of the ranges, or no round number of decimetres."""
@@ -236,6 +260,21 @@ class RangeSource:
         reach = max(_reach(shortest, longest) for _, shortest, longest in rows)
         return Sweep(to_rep117(*np.array(rows, np.float32).T), reach, np.ones(len(rows), bool))
 
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
+        beams = []
+        for message, metres in zip(latest, ring, strict=True):
+            if message is None:
+                continue
+            angle, cone = 0.0, getattr(message, "field_of_view", 0.0)
+            if hasattr(message, "ranges"):
+                span = np.nan_to_num(message.angle_increment * (len(message.ranges) - 1))
+                angle, cone = np.nan_to_num(message.angle_min + span / 2), abs(span)
+            cone = float(cone) if 0 < cone < math.pi else DEFAULT_CONE
+            beams.append(
+                Beams(message.header.frame_id, np.array([angle]), np.array([metres]), cone)
+            )
+        return beams
+
     def _discover(self, name: str) -> None:
         """Fix the order once every sensor has reported. A guess any sooner could turn the ring."""
         self._seen[name] += 1
@@ -279,6 +318,9 @@ class ArraySource:
     def sweep(self, latest: Sequence[Any]) -> Sweep:
         return Sweep(self.values(latest[0]), 0.0, np.ones(self._beams, bool))
 
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
+        return []
+
 
 class CloudSource:
     """A PointCloud2 or PointCloud with one point an echo, in a frame that moves with the robot.
@@ -306,6 +348,12 @@ class CloudSource:
         metres = to_rep117(np.hypot(x, y), 0.0, 0.0)
         ring = np.where(in_sector, metres, np.float32("inf")).min(axis=0, initial=np.inf)
         return Sweep(ring, 0.0, np.ones(len(ring), bool))
+
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
+        points = self.values(latest[0])
+        x, y = points[np.isfinite(points).all(axis=1)].T
+        metres = to_rep117(np.hypot(x, y), 0.0, 0.0)
+        return [Beams(latest[0].header.frame_id, np.arctan2(y, x), metres, DEFAULT_CONE, True)]
 
 
 def cloud_points(cloud: Any) -> np.ndarray:

@@ -31,7 +31,7 @@ def tracker():
 
 
 def code(tracker):
-    fault = tracker.fault("map")
+    fault = tracker.fault()
     return fault and fault.code
 
 
@@ -81,7 +81,7 @@ def test_an_all_zero_quaternion_is_no_heading(tracker):
 
 def test_another_frame_is_refused_by_its_name(tracker):
     tracker.on_pose(pose_message(1, 2, 3, "world"))
-    assert "'world', not 'map'" in tracker.fault("map").message
+    assert "'world', not 'map'" in tracker.fault().message
 
 
 def odometry(tracker, time, *pose, stamp=None):

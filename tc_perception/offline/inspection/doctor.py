@@ -2,18 +2,19 @@
 
 import shlex
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import islice, pairwise
 from typing import Any
 
 import yaml
 
 from tc_perception.doors.occupancy_map import MAP_TYPE
-from tc_perception.doors.poses import POSE_TYPES
+from tc_perception.doors.poses import POSE_TYPES, PoseTracker
 from tc_perception.errors import BagError
 from tc_perception.layout import DEFAULT_BEAMS
 from tc_perception.offline.bags import Topic
 from tc_perception.offline.inspection import topics
-from tc_perception.offline.inspection.recording import Recording
+from tc_perception.offline.inspection.recording import Recording, sample
 from tc_perception.offline.inspection.sonar_topics import (
     Sonar,
     choose_sonar,
@@ -23,9 +24,10 @@ from tc_perception.offline.inspection.sonar_topics import (
 from tc_perception.sensing.camera import IMAGE_TYPES, stamp_of
 from tc_perception.sensing.images import frame_size
 from tc_perception.sensing.ring import SLOWEST_SWEEP, Ring
-from tc_perception.settings import SensorSettings
+from tc_perception.settings import DoorSettings, SensorSettings
 
 SONAR_SAMPLE = 2000
+TF_SAMPLE = 5000
 
 
 def examine(
@@ -133,22 +135,23 @@ class _Doctor:
     def navigation(self) -> None:
         """Only a door map needs these topics, so only one that the user named can be an error."""
         recording, options = self._recording, self._options
-        chosen: dict[str, str | None] = {}
         try:
-            chosen["map"] = topics.choose_map(recording, options.map_topic)
-            self._frame = topics.map_frame(recording, chosen["map"])
-            pose = chosen["pose"] = topics.choose_pose(recording, options.pose_topic, self._frame)
-            chosen["odom"] = pose and topics.choose_odometry(
-                recording, options.odometry_topic, pose
-            )
+            chosen = topics.choose_navigation(recording, options, self.remappings.get("image", ""))
         except BagError as error:
-            if options.map_topic or options.pose_topic or options.odometry_topic:
+            named = options.map_topic, options.pose_topic, options.odometry_topic
+            if any(named) or options.camera_info_topic:
                 self.errors.append(str(error))
-        self.remappings |= {name: topic for name, topic in chosen.items() if topic}
-        listed = ", ".join(
-            f"{name} {chosen.get(name) or 'none'}" for name in ("pose", "map", "odom")
-        )
+            chosen = {}
+            with suppress(BagError):
+                if site_map := topics.choose_map(recording, options.map_topic):
+                    chosen["map"] = site_map
+        self._frame = topics.map_frame(recording, chosen.get("map"))
+        self.remappings |= chosen
+        names = "pose", "map", "odom", "tf", "tf_static", "camera_info"
+        listed = ", ".join(f"{name} {chosen.get(name, 'none')}" for name in names)
         self.found.append(f"For a door map: {listed}.")
+        if tf := [chosen[name] for name in ("tf", "tf_static") if name in chosen]:
+            self._try_tf(tf, chosen.get("tf_static"), needs_pose="pose" not in chosen)
 
     def why_unused(self, topic: Topic) -> str:
         """Why a topic that could be an input is not one. "" for any other topic."""
@@ -170,6 +173,24 @@ class _Doctor:
         else:
             option, problem = "pose", topics.pose_problem(recording, name, self._frame)
         return problem or f"There is more than one {option} topic. Choose with --{option}-topic."
+
+    def _try_tf(self, names: list[str], static: str | None, needs_pose: bool) -> None:
+        """Note the links that a door map would lack."""
+        tracker = PoseTracker(DoorSettings())
+        tracker.map_frame = self._frame
+        for name in names:
+            for message in sample(self._recording, name, TF_SAMPLE):
+                tracker.transforms.add(message, 0.0, name == static)
+        base = tracker.base_frame
+        paths = [(self._frame, base)] if needs_pose else []
+        for role in ("image", "camera_info"):
+            if role in self.remappings:
+                frame = topics.first_frame_id(self._recording, self.remappings[role])
+                if frame:
+                    paths.append((base, frame))
+                    break
+        faults = (tracker.link_fault("", *path) for path in paths)
+        self.remarks += [f"For a door map: {fault.message}" for fault in faults if fault]
 
     def _try_ring(self, sonar: Sonar) -> float:
         """Read the ring as the nodes would, and note its faults. Gives the rate of its sweeps."""

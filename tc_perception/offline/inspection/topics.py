@@ -8,10 +8,12 @@ import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from os.path import commonpath
 from typing import Any
 
 from tc_perception.doors.occupancy_map import MAP_TYPE
-from tc_perception.doors.poses import POSE_TYPES, frame_of
+from tc_perception.doors.poses import POSE_TYPES
+from tc_perception.doors.transforms import TF_TYPES, frame_of
 from tc_perception.errors import BagError, SensorError
 from tc_perception.offline.bags import Topic
 from tc_perception.offline.inspection.recording import Recording, matching, sample
@@ -21,7 +23,7 @@ from tc_perception.offline.inspection.sonar_topics import (
     is_likely_sonar,
     sonar_problem,
 )
-from tc_perception.sensing.camera import IMAGE_TYPES
+from tc_perception.sensing.camera import CAMERA_INFO_TYPE, IMAGE_TYPES, info_topic_of
 from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.images import VIDEO_TYPES
 from tc_perception.sensing.sonar import natural_order
@@ -43,6 +45,7 @@ class TopicOptions:
     odometry_topic: str | None = None
     map_topic: str | None = None
     sensors: Mapping[str, Any] = field(default_factory=dict)
+    camera_info_topic: str | None = None
 
 
 def choose_camera(recording: Recording, wanted: str | None) -> str:
@@ -87,11 +90,67 @@ def first_frame(recording: Recording, name: str) -> Any:
     raise problem
 
 
+def choose_camera_info(recording: Recording, wanted: str | None, camera: str) -> str | None:
+    """The one beside the camera's topic, or else in its frame, or else the only one."""
+    names = [t.name for t in matching(recording, (CAMERA_INFO_TYPE,), wanted, "camera_info")]
+    if info_topic_of(camera) in names:
+        return info_topic_of(camera)
+    if not wanted:
+        frame = first_frame_id(recording, camera)
+        taken = {info_topic_of(t.name) for t in recording.topics if t.type in IMAGE_TYPES}
+        free = [name for name in names if name not in taken]
+        names = [name for name in names if frame and first_frame_id(recording, name) == frame]
+        names = (
+            [name for name in names if name in free] or names or (free if len(free) == 1 else [])
+        )
+    return max(names, key=lambda name: len(commonpath([f"/{name}", f"/{camera}"])), default=None)
+
+
+def choose_tf(recording: Recording, camera: str) -> dict[str, str]:
+    """The topics for `tf` and `tf_static`: of several, those in the camera's namespace."""
+    chosen = {}
+    names = [topic.name for topic in matching(recording, TF_TYPES, None, "TF")]
+    for role in ("tf", "tf_static"):
+        fitting = [name for name in names if name.rpartition("/")[2] == role]
+        own = [name for name in fitting if camera.startswith(name.removesuffix(role))]
+        if own or len(fitting) == 1:
+            chosen[role] = max(own or fitting, key=len)
+    return chosen
+
+
+def choose_navigation(recording: Recording, options: TopicOptions, camera: str) -> dict[str, str]:
+    """The topics that a door map uses, by their inputs' names. With TF, a pose is optional."""
+    tf = choose_tf(recording, camera)
+    site_map = choose_map(recording, options.map_topic)
+    frame = map_frame(recording, site_map)
+    try:
+        pose = choose_pose(recording, options.pose_topic, frame)
+    except BagError:
+        if options.pose_topic or not tf_has_frame(recording, tf, frame):
+            raise
+        # Of several poses, AMCL's has the covariance that goes with TF.
+        amcl = [t.name for t in recording.topics if t.count and t.name.endswith("/amcl_pose")]
+        pose = amcl[0] if len(amcl) == 1 else None
+    chosen = {
+        "pose": pose,
+        "map": site_map,
+        "odom": pose and choose_odometry(recording, options.odometry_topic, pose),
+        "camera_info": choose_camera_info(recording, options.camera_info_topic, camera),
+    }
+    return {name: topic for name, topic in chosen.items() if topic} | tf
+
+
+def tf_has_frame(recording: Recording, chosen: Mapping[str, str], frame: str) -> bool:
+    messages = recording.messages([chosen[role] for role in ("tf", "tf_static") if role in chosen])
+    return any(frame_of(link) == frame for _, _, tf in messages for link in tf.transforms)
+
+
 def sensor_settings(
-    recording: Recording, topic_options: TopicOptions, beams: int
+    recording: Recording, topic_options: TopicOptions, beams: int, use_mounts: bool = False
 ) -> tuple[SensorSettings, Sonar | None]:
     """The settings that read the recording's ring of `beams`. With 0 beams, no sonar is read.
 
+    For a flow that will `use_mounts`, a ring of any size will do.
     If a ring is wanted and none is found, the recording's notes say what was passed over.
     """
     given, wanted = topic_options.sensors, topic_options.sonar_topic
@@ -100,6 +159,8 @@ def sensor_settings(
         likely = filter(is_likely_sonar, recording.topics if beams else [])
         recording.notes += passed_over({t.name: sonar_problem(recording, t, beams) for t in likely})
         return SensorSettings.pick({**given, "sonar_type": "none", "sonar_frames": ()}), None
+    if use_mounts:
+        beams = sonar.beams or beams
     if sonar.beams not in (0, beams):
         raise BagError(
             f"The sonar on {sonar} has {sonar.beams} sensors, and {beams} are expected. To teach "
@@ -121,7 +182,7 @@ def map_problem(name: str) -> str:
 
 
 def map_frame(recording: Recording, topic: str | None) -> str:
-    return (topic and _frame(recording, topic)) or "map"
+    return (topic and first_frame_id(recording, topic)) or "map"
 
 
 def choose_pose(recording: Recording, wanted: str | None, frame: str) -> str | None:
@@ -132,7 +193,7 @@ def choose_pose(recording: Recording, wanted: str | None, frame: str) -> str | N
     if topics and not poses:
         raise BagError(
             f"A door map needs poses in the frame {frame!r}. {' '.join(passed_over(problems))} "
-            "Record amcl_pose, or leave out --doors."
+            "Record /tf and /tf_static, or amcl_pose, or leave out --doors."
         )
     return _only(poses, "poses", "--pose-topic") if poses else None
 
@@ -140,7 +201,7 @@ def choose_pose(recording: Recording, wanted: str | None, frame: str) -> str | N
 def pose_problem(recording: Recording, name: str, frame: str) -> str:
     if "initialpose" in name:
         return "It is a person's hint to the localiser."
-    own = _frame(recording, name)
+    own = first_frame_id(recording, name)
     return "" if own == frame else f"It is in the frame {own!r}, not {frame!r}."
 
 
@@ -155,7 +216,7 @@ def choose_odometry(recording: Recording, wanted: str | None, pose: str | None) 
     if not names:
         recording.notes += passed_over(problems)
         return None
-    frames = {name: _frame(recording, name) for name in names}
+    frames = {name: first_frame_id(recording, name) for name in names}
     namespace = (pose or "").rpartition("/")[0] + "/"
     names = [name for name in names if name.startswith(namespace)] or names
     names = [name for name in names if "odom" in frames[name]] or names
@@ -195,5 +256,5 @@ def _only(names: list[str], what: str, option: str) -> str:
     return names[0]
 
 
-def _frame(recording: Recording, name: str) -> str:
+def first_frame_id(recording: Recording, name: str) -> str:
     return next(map(frame_of, sample(recording, name, 1)), "")

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any, Generic
 
-from tc_perception.doors.poses import POSE_TYPES, frame_of
+from tc_perception.doors.locator import Locator
 from tc_perception.errors import BagError
 from tc_perception.fault import Fault
 from tc_perception.offline.bags import Bag
 from tc_perception.offline.inspection import topics
+from tc_perception.offline.inspection.recording import sample
 from tc_perception.pipeline.flow import Flow, Result
 from tc_perception.progress import Progress
 
 TICK = 0.25
+STATIC_MESSAGES = 100
 
 
 class Playback(Generic[Result]):
@@ -38,7 +39,7 @@ class Playback(Generic[Result]):
         for name in recorded.intersection(self.topics["sonar"]):
             self._handlers[name] = partial(flow.on_sonar, topic=name)
         if flow.locator:
-            self._add_navigation(topic_options)
+            self._add_navigation(flow.locator, topic_options)
 
     def run(
         self, progress: Progress, before: Callable[[float], None] | None = None
@@ -64,32 +65,33 @@ class Playback(Generic[Result]):
         messages = [fault.message for _, fault in self.faults.values()]
         return " ".join(messages) or "No frame came close enough in time to a whole sonar sweep."
 
-    def _add_navigation(self, topic_options: topics.TopicOptions) -> None:
+    def _add_navigation(self, locator: Locator, options: topics.TopicOptions) -> None:
         bag, flow = self._bag, self._flow
-        map_topic = topics.choose_map(bag, topic_options.map_topic)
-        frame = topics.map_frame(bag, map_topic)
-        pose = topics.choose_pose(bag, topic_options.pose_topic, frame)
-        if pose is None:
-            names = [topic.name for topic in bag.topics if topic.type in POSE_TYPES]
-            others = ", ".join(
-                f"{name} is in {frame_of(message)!r}"
-                for name in names
-                for _, _, message in islice(bag.messages([name]), 1)
-            )
+        chosen = topics.choose_navigation(bag, options, self.topics["image"])
+        frame = topics.map_frame(bag, chosen.get("map"))
+        if "pose" not in chosen and not topics.tf_has_frame(bag, chosen, frame):
             raise BagError(
-                f"A door map needs poses, and {bag.path} has no PoseWithCovarianceStamped or "
-                f"Odometry in the frame {frame!r} ({others or 'nor in any other'}). "
-                "Record amcl_pose, or leave out --doors."
+                f"A door map needs poses, and {bag.path} has no TF from the frame {frame!r}, and "
+                "no PoseWithCovarianceStamped or Odometry. Record /tf and /tf_static, or "
+                "amcl_pose, or leave out --doors."
             )
-        odometry = topics.choose_odometry(bag, topic_options.odometry_topic, pose)
-        self.topics |= {"pose": pose, "odometry": odometry, "map": map_topic}
-        for name, handler in (
-            (pose, flow.on_pose),
-            (odometry, flow.on_odometry),
-            (map_topic, flow.on_map),
-        ):
-            if name:
-                self._handlers[name] = handler
+        locator.tracker.prefer_topic = bool(options.pose_topic)
+        handlers: dict[str, Callable[[Any, float], None]] = {
+            "pose": flow.on_pose,
+            "odom": flow.on_odometry,
+            "map": flow.on_map,
+            "camera_info": flow.on_camera_info,
+            "tf": flow.on_tf,
+            "tf_static": partial(flow.on_tf, static=True),
+        }
+        self._handlers |= {topic: handlers[name] for name, topic in chosen.items()}
+        self.topics |= {
+            "odometry" if name == "odom" else name: chosen.get(name) for name in handlers
+        }
+        # A recorder may hear these only after the first frames, although they held before.
+        for name, count in (("tf_static", STATIC_MESSAGES), ("camera_info", 1)):
+            for message in sample(bag, chosen[name], count) if name in chosen else ():
+                handlers[name](message, bag.start)
 
     def _note_faults(self, time: float) -> None:
         for fault in self._flow.faults(time):
