@@ -77,5 +77,6 @@
     block_duration: 120.0
     # The robot's radius in metres. (0 to 5)
     robot_radius: 0.3
-    # Metres beyond the radius within which no block is painted. (0 to 10)
-    stopping_margin: 0.4
+    # Metres beyond the radius within which no block is painted, and a stuck robot is freed. (0 to
+    # 10)
+    stopping_margin: 0.5

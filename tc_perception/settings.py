@@ -227,7 +227,9 @@ class KeepoutSettings(Settings):
     )
     robot_radius: float = setting(0.3, "The robot's radius in metres.", within=(0, 5))
     stopping_margin: float = setting(
-        0.4, "Metres beyond the radius within which no block is painted.", within=(0, 10)
+        0.5,
+        "Metres beyond the radius within which no block is painted, and a stuck robot is freed.",
+        within=(0, 10),
     )
 
 

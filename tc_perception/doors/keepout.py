@@ -14,41 +14,65 @@ BLOCKED = 100
 UNMARKED = -1
 # Half the strip's thickness in cells. Over 1.5 gives three cells at any angle and offset.
 HALF_THICKNESS = 1.6
+# A robot that moves less than this beside a block may be one that Nav2 cannot plan for.
+STUCK_METRES, STUCK_SECONDS = 0.1, 5.0
+# Metres past a doorway that show it to be open. Slipping wheels may carry the pose less far.
+THROUGH = 2.5
 
 
 class Keepout:
-    """Blocked doors. `expiry` says until when, and `version` changes whenever the mask would."""
+    """Blocked doors. `expiry` says until when, and `version` changes whenever the mask would.
+
+    Nav2 cannot plan from inside a block, so one that could trap the robot is withheld from the
+    mask until the robot has backed clear.
+    """
 
     def __init__(self, settings: KeepoutSettings) -> None:
         self._settings = settings
         self.expiry: dict[Door, float] = {}
+        self._withheld: dict[Door, float] = {}  # With the robot's side of the door: 1 or -1.
         self._map: OccupancyMap | None = None
+        self._other_floors: list[tuple[OccupancyMap, dict[Door, float]]] = []
+        self._pose = self._rest = Pose(math.inf, math.inf, 0.0)
+        self._now = self._moved = 0.0
         self.version = 0
 
     @property
     def blocked(self) -> list[str]:
-        return sorted(door.name for door in self.expiry)
+        """The doors that are painted."""
+        return sorted(door.name for door in self.expiry if door not in self._withheld)
 
-    def set_map(self, site_map: OccupancyMap) -> None:
-        if self._map is None:
+    def set_map(self, site_map: OccupancyMap) -> bool:
+        """Whether this is another floor's map, to which the blocks so far do not apply."""
+        before, self._map = self._map, site_map
+        if before is None:
             self.clear()  # Anything blocked so far was not checked against the walls.
-        if self._map is None or site_map.geometry != self._map.geometry:
+        elif not site_map.continues(before):
+            floors = self._other_floors
+            own = next((floor for floor in floors if site_map.continues(floor[0])), None)
+            self._other_floors = [
+                f for f in [*floors, (before, self.expiry)] if f is not own and f[1]
+            ]
+            self.expiry, self._withheld = own[1] if own else {}, {}
             self.version += 1
-        self._map = site_map
+            self.tick(self._now)
+            return True
+        if before is None or site_map.geometry != before.geometry:
+            self.version += 1
+        return False
 
     def block(self, door: Door, pose: Pose, time: float, slack: float = 0.0) -> None:
-        """Block or renew. Nav2 cannot leave a block, so none starts too near the robot to stop.
-
-        The robot may be up to `slack` metres from `pose`.
-        """
+        """Block or renew. The robot may be up to `slack` metres from `pose`."""
+        self._pose = pose
         if door not in self.expiry:
             if self._clearance(door, pose) <= self._settings.stopping_margin + slack:
-                return
-            self.version += 1
+                self._withheld[door] = _side(door, pose)
+            else:
+                self.version += 1
         self.expiry[door] = time + self._settings.block_duration
 
     def restore(self, expiry: dict[Door, float], pose: Pose | None) -> None:
-        """Go back to an earlier copy of `expiry`, except where that would block the robot."""
+        """Go back to an earlier copy of `expiry`, except where that could block the robot."""
         for door in self.expiry.keys() - expiry.keys():
             self.lift(door)
         for door, time in expiry.items():
@@ -58,33 +82,68 @@ class Keepout:
                 self.expiry[door] = time
 
     def lift(self, door: Door) -> None:
-        if self.expiry.pop(door, None) is not None:
+        withheld = self._withheld.pop(door, None)
+        if self.expiry.pop(door, None) is not None and not withheld:
             self.version += 1
 
     def lift_entered(self, pose: Pose, slack: float = 0.0) -> None:
-        for door in [door for door in self.expiry if self._clearance(door, pose) <= slack]:
-            self.lift(door)
+        """Withhold the blocks that the robot is in, and paint those that it has backed clear of."""
+        before, self._pose = self._pose, pose
+        if not math.dist(pose[:2], self._rest[:2]) < STUCK_METRES:
+            self._rest, self._moved = pose, self._now
+        for door in list(self.expiry):
+            clearance = self._clearance(door, pose) - slack
+            if door not in self._withheld:
+                if clearance <= 0:
+                    came_from = before if math.dist(before[:2], pose[:2]) < THROUGH else pose
+                    self._withhold(door, came_from)
+            elif _side(door, pose) != self._withheld[door]:
+                if door.distance(pose.x, pose.y) > THROUGH:
+                    self.lift(door)
+            elif clearance > self._settings.stopping_margin:
+                del self._withheld[door]
+                self.version += 1
 
     def tick(self, time: float) -> None:
-        for door in [door for door, expiry in self.expiry.items() if time >= expiry]:
-            self.lift(door)
+        self._now = time
+        for door, expiry in list(self.expiry.items()):
+            if time >= expiry:
+                self.lift(door)
+            elif (
+                door not in self._withheld
+                and time - self._moved > STUCK_SECONDS
+                and self._clearance(door, self._pose) <= self._settings.stopping_margin
+            ):
+                self._withhold(door, self._pose)
+        if self._other_floors:
+            self._other_floors = [f for f in self._other_floors if max(f[1].values()) > time]
 
     def clear(self) -> None:
-        self.tick(math.inf)
+        self._other_floors = []
+        for door in list(self.expiry):
+            self.lift(door)
 
     def mask(self) -> np.ndarray | None:
         """Rows by columns, in the map's geometry. None until there is a map."""
         if self._map is None:
             return None
         mask = np.full(self._map.shape, UNMARKED, np.int8)
-        for door in self.expiry:
+        for door in self.expiry.keys() - self._withheld.keys():
             mask[_strip(door, self._map)] = BLOCKED
         return mask
+
+    def _withhold(self, door: Door, pose: Pose) -> None:
+        self._withheld[door] = _side(door, pose)
+        self.version += 1
 
     def _clearance(self, door: Door, pose: Pose) -> float:
         """Metres between the robot's edge and the door's strip."""
         thickness = HALF_THICKNESS * self._map.resolution if self._map else 0.0
         return door.distance(pose.x, pose.y) - thickness - self._settings.robot_radius
+
+
+def _side(door: Door, pose: Pose) -> float:
+    return math.copysign(1.0, door.offsets(pose.x, pose.y)[1])
 
 
 def _strip(door: Door, site_map: OccupancyMap) -> tuple[np.ndarray, np.ndarray]:

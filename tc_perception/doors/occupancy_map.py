@@ -13,6 +13,9 @@ from tc_perception.errors import SensorError
 MAP_TYPE = "nav_msgs/msg/OccupancyGrid"
 OCCUPIED = 65
 RESOLUTIONS = (0.002, 1.0)
+# Between two maps of one floor, this share of the cells may differ, and walls move by these metres.
+MAX_CHANGED_SHARE, WALL_SHIFT = 0.1, 0.15
+CELLS_COMPARED = 2000
 
 
 class OccupancyMap:
@@ -57,6 +60,33 @@ class OccupancyMap:
 
     def contains(self, rows: Any, columns: Any) -> Any:
         return (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
+
+    def continues(self, earlier: "OccupancyMap") -> bool:
+        """Whether this is the earlier map, sent again or grown by SLAM, and not another floor's."""
+        if self.frame != earlier.frame:
+            return False
+        old_walls = earlier._sample(earlier._cells >= OCCUPIED)
+        changes = [self._around(*earlier._sample(earlier._cells >= 0)).max(axis=0) < 0]
+        if old_walls[0].size:
+            changes.append(self._around(*old_walls).max(axis=0) < OCCUPIED)
+            at_new_walls = earlier._around(*self._sample(self._cells >= OCCUPIED))
+            changes.append(((at_new_walls >= 0) & (at_new_walls < OCCUPIED)).all(axis=0))
+        return all(changed.sum() <= MAX_CHANGED_SHARE * changed.size for changed in changes)
+
+    def _sample(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The centres of some of the chosen cells."""
+        cells = np.flatnonzero(chosen)
+        if cells.size > CELLS_COMPARED:
+            cells = np.random.default_rng(0).choice(cells, CELLS_COMPARED)
+        return self.centre_of(*np.divmod(cells, self.shape[1]))
+
+    def _around(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The cells near each point, as a column. Off the map they are unknown."""
+        reach = min(math.ceil(WALL_SHIFT / self.resolution), 8)
+        steps = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1, 1)
+        rows, columns = steps + np.array(self.cell_of(x, y))[:, np.newaxis]
+        inside = self.contains(rows, columns)
+        return np.where(inside, self._cells[rows * inside, columns * inside], -1)
 
     def wall_between(self, start: Point, end: Point) -> bool:
         steps = np.linspace(0, 1, int(3 * math.dist(start, end) / self.resolution) + 2)

@@ -178,8 +178,10 @@ class Detector(Flow[Reading]):
 
     def on_map(self, message: Any, time: float) -> None:
         super().on_map(message, time)
-        if self.locator and self.locator.map:
-            self.keepout.set_map(self.locator.map)
+        if self.locator and self.locator.map and self.keepout.set_map(self.locator.map):
+            self.gate.reset()
+            self.door_states.clear()
+            self._checkpoints.clear()
 
     def tick(self, time: float) -> None:
         super().tick(time)

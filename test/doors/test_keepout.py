@@ -94,7 +94,7 @@ def test_a_block_stands_within_the_margin_and_is_lifted_once_entered():
 def test_a_block_expires_after_its_last_confirmation():
     keepout = keepout_on(None, LAB)
     version = keepout.version
-    keepout.block(LAB, Pose(5, 4.5, 0), 100.0)
+    keepout.block(LAB, FAR, 100.0)
     keepout.tick(219.9)
     assert (keepout.blocked, keepout.version) == (["lab"], version)
     keepout.tick(220.0)
@@ -117,7 +117,9 @@ def test_a_block_keeps_its_place_in_a_resized_map():
     before, version = keepout.mask(), keepout.version
     keepout.set_map(OccupancyMap(map_message(walls(3))))
     assert keepout.version == version
-    keepout.set_map(OccupancyMap(map_message(np.zeros((220, 240), np.int8), origin=(-2, -1, 0))))
+    keepout.set_map(
+        OccupancyMap(map_message(np.pad(walls(3), ((20, 0), (40, 0))), origin=(-2, -1, 0)))
+    )
     assert keepout.version > version
     assert np.array_equal(keepout.mask()[20:, 40:], before)
 
@@ -127,3 +129,57 @@ def test_a_block_from_before_the_first_map_is_dropped():
     keepout.block(LAB, FAR, 0.0)
     keepout.set_map(OccupancyMap(map_message(walls())))
     assert keepout.blocked == []
+
+
+def drive(keepout, *ys):
+    for y in ys:
+        keepout.lift_entered(Pose(5, y, 0))
+    return keepout.blocked
+
+
+@pytest.mark.parametrize("slip", [0, 0.5, 2])
+def test_meeting_the_shut_door_does_not_lift_the_block_for_good(slip):
+    keepout = keepout_on(None, LAB)
+    assert drive(keepout, 4, *np.linspace(4.4, 4.7 + slip, 20), 4.7, 4.3) == []
+    assert drive(keepout, 4) == ["lab"]
+
+
+def test_driving_through_lifts_it_for_good():
+    assert drive(keepout_on(None, LAB), *np.arange(4, 8, 0.1), 3) == []
+
+
+def test_a_door_confirmed_too_near_is_painted_once_the_robot_is_clear():
+    keepout = keepout_on()
+    keepout.block(LAB, Pose(5, 4.4, 0), 0.0)
+    assert (keepout.blocked, drive(keepout, 4)) == ([], ["lab"])
+
+
+@pytest.mark.parametrize(
+    ("y", "speed", "freed"), [(4.2, 0, True), (4.2, 0.05, False), (4, 0, False)]
+)
+def test_only_a_robot_that_is_stuck_beside_a_block_is_freed(y, speed, freed):
+    keepout = keepout_on(None, LAB)
+    for time in range(1, 10):
+        keepout.tick(time)
+        keepout.lift_entered(Pose(4.6 + speed * time, y, 0))
+    assert keepout.blocked == ([] if freed else ["lab"])
+    assert drive(keepout, 3) == ["lab"]
+
+
+@pytest.mark.parametrize("other", [walls(0, 60, 199), walls(0, 199), walls(0, 30, 100, 199)])
+@pytest.mark.parametrize(("away", "returns"), [(60, ["lab"]), (130, [])])
+def test_blocks_belong_to_their_floor(other, away, returns):
+    keepout = keepout_on(OccupancyMap(map_message(walls(0, 30, 199))), LAB)
+    assert keepout.set_map(OccupancyMap(map_message(other)))
+    assert (keepout.mask() == -1).all()
+    keepout.tick(away)
+    keepout.set_map(OccupancyMap(map_message(walls(0, 30, 199))))
+    assert keepout.blocked == returns
+
+
+def test_a_slam_map_that_grows_and_shifts_a_little_keeps_its_blocks():
+    early = walls(0, 30)
+    early[120:] = -1
+    keepout = keepout_on(OccupancyMap(map_message(early)), LAB)
+    assert not keepout.set_map(OccupancyMap(map_message(walls(1, 32, 150, 199))))
+    assert keepout.blocked == ["lab"]
