@@ -10,8 +10,8 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.demo
 	$(BIN)/tc-perception demo --live
 
-test: $(VENV)/.dev .egl
-	$(BIN)/python -m pytest $(TESTS)
+test: $(VENV)/.dev $(VENV)/.tf2 .egl
+	PYTHONPATH=$${PYTHONPATH:+$$PYTHONPATH:}$(abspath $(VENV))/tf2 $(BIN)/python -m pytest $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -36,6 +36,11 @@ $(VENV)/.demo: setup.py requirements/$(ROS).txt
 
 $(VENV)/.dev: $(VENV)/.demo requirements/dev.txt
 	$(BIN)/pip install --quiet --requirement requirements/dev.txt --editable '.[test]'
+	touch $@
+
+# There is no wheel of tf2_msgs. Building it needs gcc, g++ and Python's headers.
+$(VENV)/.tf2: $(VENV)/.dev tools/make_tf2_msgs.py
+	$(BIN)/python tools/make_tf2_msgs.py $(VENV)/tf2 > /dev/null
 	touch $@
 
 # The simulator renders through EGL, which pip cannot install.
