@@ -60,12 +60,13 @@
     door_distance: 6.0
     # Radians off the camera's axis within which a door is faced. (0.05 to 1.5)
     door_bearing: 0.45
-    # Metres within which a door is judged even where it was not taught. (0 to 20)
+    # Metres within which a whole-frame model judges a door where it was not taught. (0 to 20)
     head_on_distance: 3.5
-    # Radians off a door's axis within which it is judged even where it was not taught. (0 to 1.2)
+    # Radians off a door's axis within which such a model judges it where it was not taught. (0 to
+    # 1.2)
     head_on_angle: 0.52
-    # The least confidence for `closed` from further off or aside than that, and at a door that
-    # training took for closed while it was open. (0 to 1)
+    # Such a model's least confidence for `closed` from further off or aside than that, and at a
+    # door that training took for closed while it was open. (0 to 1)
     closed_confidence: 0.99
     # Metres of standard deviation from which a pose is not used. (0.01 to 10)
     max_position_sigma: 1.0

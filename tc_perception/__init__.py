@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from tc_perception.learning.classifier import TCClassifier
     from tc_perception.learning.clustering.clusters import cluster_tasks
     from tc_perception.learning.lifelong.ella import ELLA
+    from tc_perception.pipeline.model_io import load_model
     from tc_perception.sensing.encoders import encode
 
 __version__ = "0.1.0"
-__all__ = ["ELLA", "Layout", "TCClassifier", "cluster_tasks", "encode"]
+__all__ = ["ELLA", "Layout", "TCClassifier", "cluster_tasks", "encode", "load_model"]
 
 # Imported on first use, so that the command starts without NumPy, SciPy or OpenCV.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "TCClassifier": "learning.classifier",
     "cluster_tasks": "learning.clustering.clusters",
     "encode": "sensing.encoders",
+    "load_model": "pipeline.model_io",
 }
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from tc_perception.errors import SettingsError
 
 # What is cropped, in the doorway's own coordinates: left, top, right and bottom.
-WINDOW = (-0.25, -0.07, 1.25, 1.15)
+WINDOW = (-0.15, 0.0, 1.15, 1.05)
+OUTLINE = (255, 220, 0)
 TABLE_SIDE = 257
 MAX_SLOPE = 4.0  # The tangent of the widest angle off a camera's axis that is used.
 
@@ -79,6 +80,12 @@ class Crop(NamedTuple):
         rays = self.rays(edge)
         rays = rays[np.isfinite(rays).all(1)].clip(*self.lens.field_of_view())
         return self.lens.project(rays) if len(rays) else rays
+
+    def draw(self, rgb: np.ndarray, colour: tuple[int, int, int] = OUTLINE) -> None:
+        """Outline the doorway in the picture, with a dark edge so that it shows on any colour."""
+        points = np.rint(self.outline() * rgb.shape[1::-1] - 0.5).astype(np.int32)
+        for shade, thickness in (((0, 0, 0), 3), (colour, 2)) if len(points) else ():
+            cv2.polylines(rgb, [points], False, shade, thickness, cv2.LINE_AA)
 
     def rectify(
         self, rgb: np.ndarray, size: tuple[int, int], window: Sequence[float] = WINDOW

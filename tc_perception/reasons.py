@@ -9,6 +9,12 @@ COLOUR_LOST = "grey picture"
 NO_POSE = "no usable pose"
 NO_DOOR_IN_VIEW = "no mapped door in view"
 TWO_DOORS_IN_VIEW = "{} and {} are both in view"
+NO_LENS = "no camera_info"
+TOO_SLANTED = "view too slanted"
+OUT_OF_FRAME = "doorway partly out of frame"
+IN_THE_WAY = "something is in the way"
+NO_CLEAR_ECHO = "no clear echo"
+# For a whole-frame model at a mapped door.
 NOT_TAUGHT_FROM_HERE = "not taught from here"
 OPEN_LOOKS_CLOSED = "open can look closed from here"
 

@@ -197,17 +197,19 @@ class DoorSettings(Settings):
         0.45, "Radians off the camera's axis within which a door is faced.", within=(0.05, 1.5)
     )
     head_on_distance: float = setting(
-        3.5, "Metres within which a door is judged even where it was not taught.", within=(0, 20)
+        3.5,
+        "Metres within which a whole-frame model judges a door where it was not taught.",
+        within=(0, 20),
     )
     head_on_angle: float = setting(
         0.52,
-        "Radians off a door's axis within which it is judged even where it was not taught.",
+        "Radians off a door's axis within which such a model judges it where it was not taught.",
         within=(0, 1.2),
     )
     closed_confidence: float = setting(
         0.99,
-        "The least confidence for `closed` from further off or aside than that, and at a door "
-        "that training took for closed while it was open.",
+        "Such a model's least confidence for `closed` from further off or aside than that, and at "
+        "a door that training took for closed while it was open.",
         within=(0, 1),
     )
     max_position_sigma: float = setting(
@@ -272,6 +274,13 @@ class TrainSettings(Settings):
         "knn: KNN under a cluster-selected metric. paper: Thrun and O'Sullivan's exact method. "
         "ella: ELLA's linear models.",
         choices=("knn", "paper", "ella"),
+        live=True,
+    )
+    view: str = setting(
+        "",
+        "What the grid covers: the whole frame, or each mapped doorway. Without it, doorway if "
+        "the snapshots record where theirs is.",
+        choices=("", "frame", "doorway"),
         live=True,
     )
     region: str = setting(

@@ -156,6 +156,8 @@ def type_of(message):
         "range": "sensor_msgs/msg/Range",
         "layout": "std_msgs/msg/Float32MultiArray",
         "info": "nav_msgs/msg/OccupancyGrid",
+        "distortion_model": "sensor_msgs/msg/CameraInfo",
+        "transforms": "tf2_msgs/msg/TFMessage",
         "twist": "nav_msgs/msg/Odometry",
         "pose": "geometry_msgs/msg/PoseWithCovarianceStamped",
     }
@@ -169,6 +171,8 @@ def _typed(store, kind, message):
         given = getattr(message, name, None)
         if node.name == "NAME":
             values[name] = _typed(store, detail, given)
+        elif name == "transforms":
+            values[name] = [_typed(store, detail[0][1], link) for link in given]
         elif given is not None:
             values[name] = given
         elif node.name == "BASE":

@@ -23,7 +23,7 @@ from tc_perception.pipeline.detector import Detector
 from tc_perception.pipeline.model import Model
 from tc_perception.settings import DoorSettings, KeepoutSettings
 
-MAX_VIEW_ANGLE = 0.6
+MAX_VIEW_ANGLE = DoorSettings.max_view_angle
 # Frames are rendered this far beyond those limits, so that the product's own limits decide.
 MARGIN_METRES, MARGIN_RADIANS = 0.3, 0.15
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from simulator import Office, Pose, bags
-from tc_perception.pipeline.flow import Flow
+from tc_perception.pipeline.flow import Flow, Result
 
 
 def stamp(time: float) -> int:
@@ -27,5 +27,5 @@ def send_scan(flow: Flow, time: float, ranges: np.ndarray) -> None:
     flow.on_sonar(bags.scan_message(stamp(time), ranges), time)
 
 
-def send_picture(flow: Flow, time: float, rgb: np.ndarray) -> None:
-    flow.on_image(bags.image_message(stamp(time), rgb)[1], time)
+def send_picture(flow: Flow[Result], time: float, rgb: np.ndarray) -> Result | None:
+    return flow.on_image(bags.image_message(stamp(time), rgb)[1], time)

@@ -26,12 +26,17 @@ def trained(result: Result) -> None:
 
 
 def model(result: Result) -> None:
+    from tc_perception.view import FRAME, View
+
     sonar = f"{result['beams']} sonar beams" if result["beams"] else "camera only"
     sessions = "1 session" if result["sessions"] == 1 else f"{result['sessions']} sessions"
     say(f"Task: {result['task']}, from {counted(result['labels'])} in {sessions}.")
     say(f"Learner: {result['learner']}. Encoder: {result['encoder']}, {sonar}.")
+    say(f"It looks at {View(result.get('view', FRAME), tuple(result.get('region', ())))}.")
     if result["doors"]:
         say(f"Doors with a classifier of their own: {', '.join(result['doors'])}.")
+    for door, others in result.get("drew_on", {}).items():
+        say(f"For {door}, it also drew on what it knows of {', '.join(others)}.")
     if result["support_tasks"]:
         tasks, changed = len(result["support_tasks"]), len(result["recomputed"])
         say(f"Support tasks: {tasks}, of which {changed} were recomputed.")

@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 
 from tc_perception.errors import SettingsError
 from tc_perception.labels import name_key
-from tc_perception.yaml_file import only_key, read_section
+from tc_perception.yaml_file import read_section
 
 Point = tuple[float, float]
 
 EXAMPLE = "doors: {lab: {jambs: [[1.0, 2.0], [1.9, 2.0]]}}"
 WIDTHS = (0.3, 10.0)
+HEIGHTS = (0.5, 10.0)
+DEFAULT_HEIGHT = 2.05
 
 
 class Door(NamedTuple):
     name: str
     jambs: tuple[Point, Point]
+    height: float = DEFAULT_HEIGHT
 
     @property
     def centre(self) -> Point:
@@ -67,15 +70,21 @@ def load_doors(path: str | Path) -> list[Door]:
 def _door(path: str | Path, name: str, entry: Any) -> Door:
     if not name:
         raise SettingsError(f"{path}: a door has no name.")
-    jambs = only_key(entry, "jambs")
+    values = {key.lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
+    jambs, height = values.pop("jambs", None), values.pop("height", DEFAULT_HEIGHT)
     pairs = isinstance(jambs, list) and [isinstance(j, list) and len(j) for j in jambs] == [2, 2]
-    if not pairs:
+    if not pairs or values:
         raise SettingsError(
-            f"{path}: the door {name!r} needs `jambs`, and nothing else: two points of two "
-            f"numbers each, written with decimal points, as in: {EXAMPLE}"
+            f"{path}: the door {name!r} needs `jambs`, two points of two numbers each, written "
+            f"with decimal points. It may have a `height`, and nothing else. For example: {EXAMPLE}"
         )
     (ax, ay), (bx, by) = ((_metres(path, name, value) for value in jamb) for jamb in jambs)
-    door = Door(name, ((ax, ay), (bx, by)))
+    door = Door(name, ((ax, ay), (bx, by)), _metres(path, name, height))
+    if not HEIGHTS[0] <= door.height <= HEIGHTS[1]:
+        raise SettingsError(
+            f"{path}: the height of {name!r} is {door.height:g}. A door is {HEIGHTS[0]:g} to "
+            f"{HEIGHTS[1]:g} m high; give metres."
+        )
     if not WIDTHS[0] <= door.width <= WIDTHS[1]:
         raise SettingsError(
             f"{path}: the jambs of {name!r} are {door.width:.3g} m apart. A door is "
@@ -91,5 +100,5 @@ def _metres(path: str | Path, name: str, value: Any) -> float:
         number = math.nan
     if not math.isfinite(number):
         shown = repr(value) if isinstance(value, str) else "a list or mapping"
-        raise SettingsError(f"{path}: a jamb of {name!r} has {shown}; write a number such as 1.5.")
+        raise SettingsError(f"{path}: the door {name!r} has {shown}; write a number such as 1.5.")
     return number

@@ -9,6 +9,7 @@ import numpy as np
 
 from tc_perception import reasons
 from tc_perception.doors.door_map import Door
+from tc_perception.doors.doorway import MIN_DISTANCE, is_hidden
 from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose, PoseTracker, wrap
 from tc_perception.doors.transforms import frame_of, stamp_of
@@ -18,10 +19,6 @@ from tc_perception.settings import DoorSettings
 
 # Further off its axis, a doorway is little more than its jamb.
 MAX_OBLIQUITY = math.radians(70)
-# In the doorway itself, the camera looks past the door.
-MIN_DISTANCE = 0.3
-# The map may have been made with the door shut, so walls this close to the doorway don't count.
-DOORWAY_DEPTH = 0.2
 # A second door that fills this share of the first one's view makes the frame ambiguous.
 AMBIGUOUS_SHARE = 0.6
 # From an optical frame (x right, y down, z forward) into a body frame (x forward, y left, z up).
@@ -36,6 +33,7 @@ class Locator:
         self.map: OccupancyMap | None = None
         self.tracker = PoseTracker(settings)
         self.camera_info: Any = None
+        self.rectified = False  # Whether the pictures have had their distortion removed.
         self._settings = settings
         self._frame: Any = None
         self._map_error = ""
@@ -143,10 +141,6 @@ class Locator:
         off_axis = bearing / self._settings.door_bearing
         if out < max(MIN_DISTANCE, distance * math.cos(MAX_OBLIQUITY)) or off_axis > 1:
             return 0.0
-        if any(other.crossed_by(pose[:2], door.centre) for other in self.doors if other != door):
-            return 0.0  # That door's leaf could be taken for this one's.
-        if self.map:
-            short = max(1 - max(DOORWAY_DEPTH, 2 * self.map.resolution) / out, 0.0)
-            if self.map.wall_between(pose[:2], (pose.x + short * dx, pose.y + short * dy)):
-                return 0.0
+        if is_hidden(door, pose[:2], self.doors, self.map):
+            return 0.0
         return door.width * out / distance**2 * (1 - off_axis / 2)

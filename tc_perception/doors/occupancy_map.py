@@ -88,6 +88,15 @@ class OccupancyMap:
         inside = self.contains(rows, columns)
         return np.where(inside, self._cells[rows * inside, columns * inside], -1)
 
+    def cast_rays(self, origin: Point, headings: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """The distance to the first wall along each heading, or inf if it is past its limit."""
+        steps = np.arange(0, limits.max(initial=0) + self.resolution, self.resolution / 2)
+        x, y = (np.multiply.outer(axis(headings), steps) for axis in (np.cos, np.sin))
+        rows, columns = self.cell_of(origin[0] + x, origin[1] + y)
+        walls = self.contains(rows, columns) & (steps <= limits[..., None])
+        walls[walls] = self._cells[rows[walls], columns[walls]] >= OCCUPIED
+        return np.where(walls.any(-1), steps[walls.argmax(-1)], np.inf)
+
     def wall_between(self, start: Point, end: Point) -> bool:
         steps = np.linspace(0, 1, int(3 * math.dist(start, end) / self.resolution) + 2)
         rows, columns = self.cell_of(

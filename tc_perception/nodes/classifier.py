@@ -120,9 +120,10 @@ class DoorClassifier(LifecycleNode):
 
     def _on_reading(self, reading: Reading) -> None:
         self._outputs.publish(reading)
-        if reading.doubtful and self._settings.values["doubtful_data"] and self._inputs:
+        doubtful = next((each for each in reading.each if each.doubtful), None)
+        if doubtful and self._settings.values["doubtful_data"] and self._inputs:
             files = self._settings[settings.ClassifierSettings]
-            self._doubtful.offer(reading, self._detector, files, self._inputs.epoch)
+            self._doubtful.offer(doubtful, self._detector, files, self._inputs.epoch)
 
     def _on_tick(self, check: bool) -> None:
         self._outputs.sync()

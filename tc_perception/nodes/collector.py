@@ -12,6 +12,7 @@ from std_srvs.srv import Trigger
 from tc_perception import settings
 from tc_perception.errors import SettingsError, StorageError, TCError
 from tc_perception.fault import Fault
+from tc_perception.labels import NO_DOOR
 from tc_perception.nodes.diagnostics import Diagnostics
 from tc_perception.nodes.inputs import Inputs
 from tc_perception.nodes.job import Job
@@ -21,7 +22,6 @@ from tc_perception.nodes.subscriptions import LATCHED
 from tc_perception.offline.training.advice import advise
 from tc_perception.pipeline.collection import Collection
 from tc_perception.pipeline.model import Model
-from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import load_tasks, target_task
 
@@ -45,7 +45,7 @@ class SnapshotCollector(Node):
         self._store = SnapshotStore(given.values["data"], create=True)
         self._collection = Collection(self._store, *groups, given.values["experience"])
         self._recorder = self._collection.recorder
-        self._model: tuple[Model, Vectoriser] | None = None
+        self._model: Model | None = None
         self._models = ModelWatcher(self._use_model, self.get_logger().info)
         self._training, self._suggesting = Job("train"), Job("suggest")
         self._announced = self._training.status
@@ -97,9 +97,9 @@ class SnapshotCollector(Node):
 
     def _use_model(self, model: Model) -> None:
         sensors = self._recorder.sensors
-        if mismatch := model.sensor_mismatch(sensors.beams, sensors.reach):
+        if mismatch := model.sensor_mismatch(sensors.beams_with(model.mounted), sensors.reach):
             raise StorageError(mismatch)
-        self._model = model, Vectoriser(model.layout)
+        self._model = model
 
     def _on_tick(self, check: bool) -> None:
         if not check:
@@ -134,6 +134,8 @@ class SnapshotCollector(Node):
         if watched and counts == self._counts:
             self._refresh_suggestion()
         task = target_task(self._settings.values["task"], self._defined, self._counts)
+        if self._recorder.by_doorway:
+            task = task.without(NO_DOOR)
         return {
             "node": f"{self.get_namespace().rstrip('/')}/{self.get_name()}",
             "data": str(self._store.path),
@@ -166,11 +168,7 @@ class SnapshotCollector(Node):
     def _opinion(self) -> dict[str, Any] | None:
         if self._model is None:
             return None
-        model, vectoriser = self._model
         try:
-            view = self._recorder.current(self._inputs.now())
-            vector = vectoriser.from_message(view.frame, view.ranges)
+            return self._recorder.opinion(self._model, self._inputs.now())._asdict()
         except TCError:
             return None
-        with self._recorder.reading(view):
-            return model.classify_vector(vector, self._recorder.door_in_view())._asdict()

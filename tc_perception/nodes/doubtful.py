@@ -44,6 +44,8 @@ class DoubtfulQueue:
                 Vectoriser(model.layout),
                 self._session,
                 reach=reach,
+                mounted=model.mounted,
+                doorway=reading.doorway,
                 pose=pose,
                 label="",
                 door=reading.door,

@@ -11,6 +11,7 @@ from typing import Any, Generic
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from tc_perception.doors.camera_model import is_rectified
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.fault import Fault
@@ -51,6 +52,7 @@ class Inputs(Generic[Result]):
         camera = AdaptiveSubscription(node, "image", IMAGE_TYPES, self._on_image, qos=qos.image_qos)
         self._subscriptions = {"camera": [camera], "sonar": self._subscribe_to_sonar()}
         if flow.locator:
+            flow.locator.rectified = is_rectified(camera.name)
             self._subscribe_to_navigation(camera.name)
         self._timer = node.create_timer(
             TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)

@@ -46,12 +46,13 @@ class Outputs:
             self._node.destroy_publisher(publisher)
 
     def publish(self, reading: Reading) -> None:
-        if reading.alert:
-            self._publishers["alert"].publish(_as_message(reading, "door/alert"))
-            at = f" at {reading.door}" if reading.door else ""
-            self._node.get_logger().info(f"Alert: {reading.label}{at} ({reading.confidence:.0%}).")
-        if self._subscribed("reading"):
-            self._publishers["reading"].publish(_as_message(reading, "door/reading"))
+        for each in reading.each:
+            if each.alert:
+                self._publishers["alert"].publish(_as_message(each, "door/alert"))
+                at = f" at {each.door}" if each.door else ""
+                self._node.get_logger().info(f"Alert: {each.label}{at} ({each.confidence:.0%}).")
+            if self._subscribed("reading"):
+                self._publishers["reading"].publish(_as_message(each, "door/reading"))
         self.sync()
         if self._subscribed("debug"):
             self._publish_debug_image(reading)

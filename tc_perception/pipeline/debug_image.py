@@ -1,18 +1,20 @@
-"""A reading as a picture: the grid, the nearest example, the ring and the count."""
+"""A reading as a picture: the frame, the grid, the nearest example, the ring and the count."""
 
 import math
 
 import cv2
 import numpy as np
 
+from tc_perception.crop import OUTLINE, Crop
 from tc_perception.doors.gate import READINGS_TO_CONFIRM
 from tc_perception.labels import CLOSED, NO_DOOR, UNKNOWN
 from tc_perception.layout import GRID
 from tc_perception.pipeline.detector import Reading
 from tc_perception.pipeline.model import Model
+from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.ranges import normalise_ranges
 
-SIDE, MARGIN, TOP = 160, 10, 26
+FRAME_WIDTH, SIDE, MARGIN, TOP = 214, 160, 10, 26
 BACKGROUND, TEXT, FAINT = (28, 30, 34), (235, 235, 235), (95, 98, 105)
 RED, GREEN, BLUE = (240, 90, 70), (70, 200, 110), (90, 170, 240)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -20,17 +22,28 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def draw_reading(reading: Reading, model: Model, state: str) -> np.ndarray:
     """An RGB picture of the same size for every reading."""
-    canvas = np.full((TOP + SIDE + 62, 3 * SIDE + 4 * MARGIN, 3), BACKGROUND, np.uint8)
-    grid = reading.observation.grid.reshape(GRID, GRID, 3)
+    canvas = np.full(
+        (TOP + SIDE + 62, FRAME_WIDTH + 3 * SIDE + 5 * MARGIN, 3), BACKGROUND, np.uint8
+    )
+    picture, crop = reading.observation.picture, reading.doorway and reading.doorway.crop
+    crops = [each.doorway.crop for each in reading.each if each.doorway]
+    if model.view.region:
+        crops = [crop := Crop.of_region(model.view.region)]
+    grid = get_encoder("grid").from_crop(picture, crop) if crop else reading.observation.grid
+    unused = np.zeros((GRID, GRID, 3), np.uint8)
     panels = {
-        "camera": _enlarged(np.rint(grid * 255).astype(np.uint8)),
-        "nearest example": _enlarged(model.grids[reading.example]),
+        "camera": _frame(picture, crops),
+        "grid": _enlarged(np.rint(grid.reshape(GRID, GRID, 3) * 255).astype(np.uint8)),
+        "nearest example": _enlarged(
+            model.grids[reading.example] if reading.example >= 0 else unused
+        ),
         "sonar (front is up)": _ring(reading.observation.ranges, model.layout.max_range),
     }
-    for number, (title, panel) in enumerate(panels.items()):
-        left = MARGIN + number * (SIDE + MARGIN)
-        canvas[TOP : TOP + SIDE, left : left + SIDE] = panel
+    left = MARGIN
+    for title, panel in panels.items():
+        canvas[TOP : TOP + SIDE, left : left + panel.shape[1]] = panel
         _write(canvas, title, (left, TOP - 8), TEXT)
+        left += panel.shape[1] + MARGIN
 
     line = TOP + SIDE + 24
     for number in range(READINGS_TO_CONFIRM):
@@ -38,8 +51,9 @@ def draw_reading(reading: Reading, model: Model, state: str) -> np.ndarray:
         colour = _colour(reading.label) if counted else FAINT
         cv2.circle(canvas, centre, 8, colour, cv2.FILLED if counted else 1, cv2.LINE_AA)
     _write(canvas, f"{reading.door or 'state'}: {state}", (MARGIN + 74, line), _colour(state))
-    guess = f"looks {reading.guess}, {reading.confidence:.0%}"
-    _write(canvas, guess, (3 * MARGIN + 2 * SIDE, line), TEXT)
+    if reading.guess != UNKNOWN:
+        guess = f"looks {reading.guess}, {reading.confidence:.0%}"
+        _write(canvas, guess, (left - MARGIN - SIDE, line), TEXT)
     if reading.reason:
         _write(canvas, f"not counted: {reading.reason}", (MARGIN, line + 26), TEXT)
     return canvas
@@ -47,6 +61,19 @@ def draw_reading(reading: Reading, model: Model, state: str) -> np.ndarray:
 
 def _colour(label: str) -> tuple[int, int, int]:
     return {CLOSED: RED, UNKNOWN: TEXT, NO_DOOR: TEXT}.get(label, GREEN)
+
+
+def _frame(picture: np.ndarray, crops: list[Crop]) -> np.ndarray:
+    """The picture with each doorway outlined, the first in yellow."""
+    height, width, _ = picture.shape
+    scale = min(FRAME_WIDTH / width, SIDE / height)
+    size = max(int(width * scale), 1), max(int(height * scale), 1)
+    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    for number, crop in enumerate(crops):
+        crop.draw(small, BLUE if number else OUTLINE)
+    panel = np.zeros((SIDE, FRAME_WIDTH, 3), np.uint8)
+    panel[: size[1], : size[0]] = small
+    return panel
 
 
 def _enlarged(grid: np.ndarray) -> np.ndarray:

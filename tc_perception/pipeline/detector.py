@@ -1,6 +1,8 @@
 """Messages to readings, a confirmed state, alerts and blocked doorways."""
 
-from collections import deque
+from __future__ import annotations
+
+from collections import defaultdict, deque
 from typing import Any, NamedTuple
 
 from tc_perception import reasons
@@ -8,21 +10,22 @@ from tc_perception.doors.door_map import Door
 from tc_perception.doors.gate import Gate
 from tc_perception.doors.keepout import Keepout
 from tc_perception.doors.locator import Locator
-from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.errors import SensorError, StorageError
 from tc_perception.fault import Fault
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN, UNKNOWN
 from tc_perception.pipeline.flow import Flow
-from tc_perception.pipeline.model import Answer, Model
-from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.pipeline.judges import DoorwayJudge, FrameJudge, Judgement
+from tc_perception.pipeline.model import Model
+from tc_perception.sensing.camera import SILENT_AFTER
 from tc_perception.sensing.frozen import MAX_BUFFERS
 from tc_perception.sensing.pairing import Observation
 from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
+from tc_perception.view import DOORWAY, SeenDoorway
 
 
 class Reading(NamedTuple):
-    """One classified observation."""
+    """One classified observation, for its nearest door. `others` are for the other doors in it."""
 
     observation: Observation
     label: str  # `guess`, or `unknown` for `reason`.
@@ -31,9 +34,15 @@ class Reading(NamedTuple):
     reason: str
     doubtful: bool  # The model itself was unsure, so the frame is worth a review.
     door: str
-    example: int  # The nearest example's row in `Model.grids`.
+    example: int  # The nearest example's row in `Model.grids`, or -1.
     run: int  # Agreeing readings in a row, up to three.
     alert: bool  # This reading changed the state.
+    doorway: SeenDoorway | None = None
+    others: tuple[Reading, ...] = ()
+
+    @property
+    def each(self) -> tuple[Reading, ...]:
+        return self, *self.others
 
 
 class _Checkpoint(NamedTuple):
@@ -58,56 +67,74 @@ class Detector(Flow[Reading]):
         self._door_settings = doors = doors or DoorSettings()
         super().__init__(sensors or SensorSettings(), doors)
         self.sensors.use_sonar = False
-        self.gate = Gate(gate)
+        self._gates: defaultdict[str, Gate] = defaultdict(lambda: Gate(gate))
+        self.gate = self._gates[""]  # That of the door which `state` is of.
         self.keepout = Keepout(keepout or KeepoutSettings())
         self.door_states: dict[str, str] = {}
         self._checkpoints: deque[_Checkpoint] = deque(maxlen=MAX_BUFFERS + 1)
         self._pictures = PictureCheck()
         self.model: Model | None = None
+        self._judge: FrameJudge | DoorwayJudge
         self.sensor_mismatch = self.reason = ""
         if model:
             self.set_model(model)
 
-    def _read(self, observation: Observation, model: Model) -> Reading:
-        door, why_no_door = self.locator.door_in_view() if self.locator else (None, "")
-        name = door.name if door else ""
-        answer = model.classify_vector(self._vectoriser.from_observation(observation), name)
-        refusal = self._refusal(observation, answer, door, why_no_door)
-        label = UNKNOWN if refusal else answer.label
-        alert = self.gate.update(
-            label,
-            observation.time,
-            door=name or self.gate.door,
-            sweep_period=self.sensors.sweep_period,
+    def _read(self, observation: Observation) -> Reading:
+        judgements = self._judge.judge(observation)
+        defect = self._picture_defect(observation, judgements[0])
+        gates = [self._gate_for(judgement) for judgement in judgements]
+        for gate in self._gates.values():
+            if gate not in gates:
+                gate.restart()
+        first, *others = (
+            self._count(observation, judgement, defect or judgement.refusal, gate)
+            for judgement, gate in zip(judgements, gates, strict=True)
         )
-        if door and self.gate.confirmed:
+        self.gate, self.reason = gates[0], first.reason
+        return first._replace(others=tuple(others))
+
+    def _picture_defect(self, observation: Observation, judgement: Judgement) -> str:
+        wall_expected = judgement.refusal == reasons.NO_DOOR_IN_VIEW or (
+            judgement.answer.guess == NO_DOOR and self._pictures.knows_plain_walls
+        )
+        return self._pictures.refusal(observation.grid, observation.time, wall_expected)
+
+    def _gate_for(self, judgement: Judgement) -> Gate:
+        """Each doorway has its own. A whole frame is of one door at a time."""
+        door = judgement.door
+        return self._gates[door.name] if door and judgement.doorway else self.gate
+
+    def _count(
+        self, observation: Observation, judgement: Judgement, refusal: str, gate: Gate
+    ) -> Reading:
+        """`refusal` is one of reasons.py, or empty if the model's answer counts."""
+        answer, _, door, doorway = judgement
+        name, label = door.name if door else "", UNKNOWN if refusal else answer.label
+        period = self.sensors.sweep_period
+        alert = gate.update(label, observation.time, door=name or gate.door, sweep_period=period)
+        if door and gate.confirmed:
             self._update_door(door, label, observation.time)
-        self.reason = refusal or answer.reason
         return Reading(
             observation,
             label,
             guess=answer.guess,
             confidence=answer.confidence,
-            reason=self.reason,
+            reason=refusal or answer.reason,
             doubtful=not refusal and answer.reason not in ("", reasons.FAULTY_SONARS),
             door=name,
             example=answer.example,
-            run=self.gate.count,
+            run=gate.count,
             alert=alert,
+            doorway=doorway,
         )
 
-    def _refusal(
-        self, observation: Observation, answer: Answer, door: Door | None, why_no_door: str
-    ) -> str:
-        """Why the model's answer does not count, or "". The reasons are listed in reasons.py."""
-        wall_expected = why_no_door == reasons.NO_DOOR_IN_VIEW or (
-            answer.guess == NO_DOOR and self._pictures.knows_plain_walls
-        )
-        if defect := self._pictures.refusal(observation.grid, observation.time, wall_expected):
-            return defect
-        if door and (pose := self.pose):
-            return self._viewpoints[door.name].refusal(door, pose, answer.label, answer.confidence)
-        return why_no_door
+    def _restart_counts(self) -> None:
+        for gate in self._gates.values():
+            gate.restart()
+
+    def _reset_gates(self) -> None:
+        for gate in self._gates.values():
+            gate.reset()
 
     def _update_door(self, door: Door, state: str, time: float) -> None:
         self.door_states[door.name] = state
@@ -133,10 +160,10 @@ class Detector(Flow[Reading]):
                 return None
         self._save_checkpoint()
         try:
-            return self._read(observation, self.model)
+            return self._read(observation)
         except SensorError as error:
             self.sensors.report_unreadable(error, observation.time)
-            self.gate.restart()
+            self._restart_counts()
             return None
 
     def _save_checkpoint(self) -> None:
@@ -151,7 +178,7 @@ class Detector(Flow[Reading]):
             self.door_states = before.door_states
             self.keepout.restore(before.block_expiry, self.pose)
         self._checkpoints.clear()
-        self.gate.reset()
+        self._reset_gates()
 
     @property
     def state(self) -> str:
@@ -163,23 +190,27 @@ class Detector(Flow[Reading]):
         # At start-up the sonar may still come. Later, do not swap a working camera-only model
         # for one that needs a sonar which has never been heard.
         absent = ring is None or (ring.heard is None and self.model and not self.sensors.use_sonar)
-        beams = 0 if absent else self.sensors.beams
+        beams = 0 if absent else self.sensors.beams_with(model.mounted)
         if mismatch := model.sensor_mismatch(beams, self.sensors.reach):
             raise StorageError(mismatch)
-        self._vectoriser = Vectoriser(model.layout)
+        if model.view.kind != DOORWAY:
+            self._judge = FrameJudge(model, self.locator, self._door_settings)
+        elif self.finder:
+            self._judge = DoorwayJudge(model, self.finder, self.sensors)
+        else:
+            raise StorageError(
+                "The model looks at mapped doorways, so it needs the door map. Give `doors`, or "
+                "train with --view frame."
+            )
         self._pictures = PictureCheck(model.grids)
-        self._viewpoints = {
-            door.name: Viewpoints(model.for_door(door.name).viewpoints, self._door_settings)
-            for door in (self.locator.doors if self.locator else ())
-        }
         self.model, self.sensor_mismatch = model, ""
-        self.sensors.use_sonar = model.layout.beams > 0
-        self.gate.restart()
+        self.sensors.use_sonar, self.sensors.use_mounts = model.layout.beams > 0, model.mounted
+        self._restart_counts()
 
     def on_map(self, message: Any, time: float) -> None:
         super().on_map(message, time)
         if self.locator and self.locator.map and self.keepout.set_map(self.locator.map):
-            self.gate.reset()
+            self._reset_gates()
             self.door_states.clear()
             self._checkpoints.clear()
 
@@ -192,19 +223,22 @@ class Detector(Flow[Reading]):
         faults = super().faults(time) + self._pictures.faults(time)
         if self.sensor_mismatch:
             faults.append(Fault("model", "sensor mismatch", self.sensor_mismatch))
+        latest, started = self.sensors.latest, self.sensors.uptime(time) > SILENT_AFTER
+        if self.finder and self.model and self.model.view.kind == DOORWAY and latest and started:
+            faults += filter(None, [self.finder.fault(latest.frame)])
         return faults
 
     def clear(self) -> None:
         """Lift every block. A door still in view needs three new readings to be blocked again."""
         self.keepout.clear()
-        self.gate.restart()
+        self._restart_counts()
         self.door_states.clear()
         self._checkpoints.clear()
 
     def interrupt(self) -> None:
         super().interrupt()
-        self.gate.reset()
+        self._reset_gates()
 
     def reset(self) -> None:
         self.clear()
-        self.gate.reset()
+        self._reset_gates()

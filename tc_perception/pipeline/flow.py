@@ -8,6 +8,7 @@ from tc_perception.doors.door_map import load_doors
 from tc_perception.doors.locator import Locator
 from tc_perception.doors.poses import Pose
 from tc_perception.fault import Fault
+from tc_perception.pipeline.doorways import DoorwayFinder
 from tc_perception.sensing.camera import SILENT_AFTER
 from tc_perception.sensing.pairing import Observation, Sensors
 from tc_perception.settings import DoorSettings, SensorSettings
@@ -21,6 +22,7 @@ class Flow(ABC, Generic[Result]):
     def __init__(self, sensors: SensorSettings, doors: DoorSettings) -> None:
         self.locator = Locator(load_doors(doors.doors), doors) if doors.doors else None
         self.sensors = Sensors(sensors, self.reset, lambda: self.pose)
+        self.finder = DoorwayFinder(self.locator, self.sensors, doors) if self.locator else None
         if self.locator:
             self.sensors.get_mount = self.locator.mount
 

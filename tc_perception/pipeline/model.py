@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tc_perception.labels import NO_DOOR, name_key
+from tc_perception import reasons
+from tc_perception.crop import Crop
+from tc_perception.errors import SensorError
+from tc_perception.labels import CLOSED, NO_DOOR, UNKNOWN, name_key
 from tc_perception.layout import Layout
-from tc_perception.learning.abstaining import AbstainingClassifier
+from tc_perception.learning.abstaining import AbstainingClassifier, Assessment
 from tc_perception.learning.classifier import TCClassifier
+from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.sensing.grid import cell_means
+from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.storage.model_file import FORMAT_VERSION
 from tc_perception.storage.snapshot import same_reach
+from tc_perception.view import DOORWAY, WHOLE_FRAME, SeenDoorway, View
 
 if TYPE_CHECKING:
     from tc_perception.learning.clustering.clusters import TaskClusters
@@ -47,11 +55,13 @@ class DoorModel:
 
     `load` gives the classifier, so that a large site need not keep them all in memory.
     `viewpoints` says where the door was taught from, in the rows that doors/viewpoints.py reads.
+    `by_echo` marks a door that the camera cannot judge and the sonar can, such as one of glass.
     """
 
     load: Callable[[], AbstainingClassifier]
     rows: np.ndarray
     viewpoints: np.ndarray
+    by_echo: bool = False
 
     @classmethod
     def of(
@@ -70,6 +80,8 @@ class Model:
 
     `grids` holds the examples as 10x10 pictures, to show which one a frame is nearest to.
     `clusters` is kept so that the next training recomputes only the tasks that changed.
+    `closed_check` is a second classifier that must agree before a doorway is called closed.
+    With `mounted`, the beams were placed by TF.
     """
 
     task: str
@@ -81,6 +93,9 @@ class Model:
     clusters: TaskClusters | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
+    view: View = WHOLE_FRAME
+    mounted: bool = False
+    closed_check: AbstainingClassifier | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -90,7 +105,8 @@ class Model:
     def can_decide(self) -> bool:
         """Whether it can ever give an answer that raises an alert."""
         return any(
-            set(each.classifier.decidable_) - {NO_DOOR} for each in self.door_models.values()
+            each.by_echo or set(each.classifier.decidable_) - {NO_DOOR}
+            for each in self.door_models.values()
         )
 
     @cached_property
@@ -100,13 +116,57 @@ class Model:
     def for_door(self, door: str) -> DoorModel:
         return self._by_name.get(name_key(door)) or self.door_models[POOLED]
 
-    def classify_vector(self, vector: np.ndarray, door: str = "") -> Answer:
-        """The door's answer for one vector. `example` is the nearest row of `grids`."""
+    @cached_property
+    def vectoriser(self) -> Vectoriser:
+        return Vectoriser(self.layout, self.view)
+
+    @cached_property
+    def _picture_check(self) -> PictureCheck:
+        return PictureCheck(self.grids)
+
+    def assess(self, X: np.ndarray, door: str = "") -> Assessment:
+        """The door's answers for rows of vectors. `nearest` are rows of `grids`."""
         door_model = self.for_door(door)
-        result = door_model.classifier.assess(vector[None])
-        label, guess, reason = str(result.labels[0]), str(result.guesses[0]), str(result.reasons[0])
-        example = int(door_model.rows[result.nearest[0]])
-        return Answer(label, guess, float(result.confidence[0]), reason, example)
+        result = door_model.classifier.assess(X)
+        labels, why = result.labels, result.reasons
+        if self.closed_check and (closed := labels == CLOSED).any():
+            disputed = closed & (self.closed_check.decide(X) != CLOSED)
+            labels = np.where(disputed, UNKNOWN, labels)
+            why = np.where(disputed, reasons.OPEN_LOOKS_CLOSED, why)
+        return result._replace(labels=labels, reasons=why, nearest=door_model.rows[result.nearest])
+
+    def classify_vector(self, vector: np.ndarray, door: str = "") -> Answer:
+        """`assess`, for one vector."""
+        label, guess, confidence, example, reason = (a[0] for a in self.assess(vector[None], door))
+        return Answer(str(label), str(guess), float(confidence), str(reason), int(example))
+
+    def classify(
+        self, rgb: np.ndarray, sonar: ArrayLike | None = None, region: Sequence[float] | None = None
+    ) -> Answer:
+        """The answer for an HxWx3 uint8 picture and, if the model has sonar, ranges in metres.
+
+        `region` is the doorway's box, in place of the model's own. A doorway model needs one, and
+        then uses no sonar.
+        """
+        if region is not None and self.view == WHOLE_FRAME:
+            raise SensorError(
+                "The model was taught with the whole frame, so it cannot judge a region. "
+                "Train with --region."
+            )
+        if self.view.kind == DOORWAY:
+            if region is None:
+                raise SensorError("The model was taught with doorways. Give the doorway's region.")
+            vector = self.vectoriser.from_doorway(rgb, SeenDoorway(Crop.of_region(region)))
+        else:
+            ranges = None if sonar is None else np.asarray(sonar)
+            if mismatch := self.sensor_mismatch(0 if ranges is None else ranges.size):
+                raise SensorError(mismatch)
+            view = self.view if region is None else View.of_region(region)
+            vector = Vectoriser(self.layout, view).from_rgb(rgb, ranges)
+        answer, defect = self.classify_vector(vector), self._picture_check.defect(cell_means(rgb))
+        if defect and not (defect == reasons.BLANK and answer.guess == NO_DOOR):
+            return answer._replace(label=UNKNOWN, reason=defect)
+        return answer
 
     def sensor_mismatch(self, beams: int, reach: float = 0.0) -> str:
         """Why this model cannot work with a ring of `beams` (0: none) and `reach`, or ""."""

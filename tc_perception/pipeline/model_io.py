@@ -14,6 +14,7 @@ from tc_perception.learning.clustering.clusters import TaskClusters
 from tc_perception.pipeline.model import POOLED, DoorModel, Model, learner_class
 from tc_perception.pipeline.model_migration import from_format_1
 from tc_perception.storage.model_file import open_model_file, write_model_file
+from tc_perception.view import WHOLE_FRAME, View
 
 CACHED_CLASSIFIERS = 8
 
@@ -25,6 +26,9 @@ def save_model(model: Model, path: str | Path, keep_previous: bool = False) -> N
         "layout": asdict(model.layout),
         "reach": model.reach,
         "doors": list(model.door_models),
+        "by_echo": [door for door, each in model.door_models.items() if each.by_echo],
+        "view": model.view,
+        "mounted": model.mounted,
         "summary": model.summary,
     }
     arrays: dict[str, Any] = {"grids": model.grids}
@@ -32,6 +36,8 @@ def save_model(model: Model, path: str | Path, keep_previous: bool = False) -> N
         arrays[f"rows{number}"] = door_model.rows
         arrays[f"viewpoints{number}"] = door_model.viewpoints
         arrays |= _prefixed(f"expert{number}.", door_model.classifier.state())
+    if model.closed_check:
+        arrays |= _prefixed("closed_check.", model.closed_check.state())
     if model.clusters is not None:
         arrays |= _prefixed("clusters.", model.clusters.state())
     write_model_file(path, header, arrays, keep_previous)
@@ -59,14 +65,26 @@ def load_model(path: str | Path, *, with_clusters: bool = False) -> Model:
         for number, door in enumerate(header["doors"]):
             classifier(number).assess(np.full((1, layout.width), 0.5, np.float32))
             viewpoints = arrays[f"viewpoints{number}"].astype(float).reshape(-1, 4)
-            door_models[door] = DoorModel(
-                partial(classifier, number), arrays[f"rows{number}"], viewpoints
-            )
+            rows, by_echo = arrays[f"rows{number}"], door in header.get("by_echo", ())
+            door_models[door] = DoorModel(partial(classifier, number), rows, viewpoints, by_echo)
         if POOLED not in door_models:
             raise ValueError("it has no pooled classifier")
-        task, learner, reach = header["task"], header["learner"], float(header["reach"])
-        summary = header["summary"]
-        return Model(task, learner, layout, reach, door_models, grids, clusters, summary, version)
+        kind, region = header.get("view", WHOLE_FRAME)
+        check = _under("closed_check.", arrays)
+        return Model(
+            header["task"],
+            header["learner"],
+            layout,
+            float(header["reach"]),
+            door_models,
+            grids,
+            clusters,
+            header["summary"],
+            version,
+            View(kind, tuple(region)),
+            bool(header.get("mounted")),
+            learner_class(header["learner"]).from_state(check, layout) if check else None,
+        )
 
 
 def _with_network_beside(layout: Layout, model: Path) -> Layout:

@@ -1,20 +1,24 @@
 """Messages to labelled snapshots, for the collector and for bag import."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from tc_perception import reasons
+from tc_perception.doors.doorway import Doorway
 from tc_perception.doors.experience import Approaches
 from tc_perception.doors.locator import Locator
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
-from tc_perception.labels import CLOSED, NO_DOOR, OPEN, name_key
+from tc_perception.labels import CLOSE, CLOSED, DOOR_LABELS, NO_DOOR, OPEN, name_key
 from tc_perception.layout import Layout
 from tc_perception.pipeline.flow import Flow
+from tc_perception.pipeline.judges import NO_ANSWER, DoorwayJudge
+from tc_perception.pipeline.model import Answer, Model
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.duplicates import DuplicateFilter
@@ -23,6 +27,7 @@ from tc_perception.sensing.pairing import Observation
 from tc_perception.sensing.picture_check import MESSAGES, PictureCheck
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
 from tc_perception.storage.snapshot import Session, Snapshot
+from tc_perception.view import DOORWAY
 
 # An older observation may show a view that the operator has since turned away from.
 FRESH_SECONDS = 1.0
@@ -36,6 +41,7 @@ class Recorder(Flow[Entry]):
     `epoch` is added to the flow's time to give the time that is stored. With `on_experience`,
     approaches to mapped doors are labelled by their outcome and passed to it, pending review.
     `on_withdrawn` is given the snapshots that turn out to be of a frozen camera.
+    Once TF and camera_info place the camera, a door label is given only to a doorway in view.
     """
 
     def __init__(
@@ -56,12 +62,14 @@ class Recorder(Flow[Entry]):
         self.label = self._door = ""
         self.epoch = 0.0
         self.skipped = 0
+        self.refused: Counter[str] = Counter()  # Frames without their doorway, by reason.
         self.duplicates = DuplicateFilter(record.min_change)
         self._vectors = Vectoriser(
             Layout.of(vectors.encoder, self.sensors.beams, vectors.max_range)
         )
         self._on_experience, self._on_withdrawn = on_experience, on_withdrawn
         self._pictures = PictureCheck()
+        self._placement: Fault | None = None
         self._recent: deque[tuple[float, Snapshot]] = deque(maxlen=MAX_RECENT)
 
     def _record(self, observation: Observation) -> Entry | None:
@@ -73,12 +81,16 @@ class Recorder(Flow[Entry]):
         self._note_approach(observation)
         if not self.label:
             return None
+        doorway, refusal = self._doorway_for(observation, self.label)
+        if refusal:
+            self.refused[refusal] += 1
+            return None
         view = self._view(observation)
         if not self.duplicates.is_new((self.label, self.door), view):
             self.skipped += 1
             return None
         self.duplicates.keep((self.label, self.door), view)
-        return self._entry(observation, self.label)
+        return self._entry(observation, self.label, doorway)
 
     def _process(self, observation: Observation | None) -> Entry | None:
         if self.sensors.freeze.frozen:
@@ -90,6 +102,21 @@ class Recorder(Flow[Entry]):
         except SensorError as error:
             self.sensors.report_unreadable(error, observation.time)
             return None
+
+    def on_image(self, message: Any, time: float) -> Entry | None:
+        if self.finder and not self.by_doorway:
+            self._placement = self.finder.fault(message)
+            if self._placement is None:
+                self.use_doorways()
+        return super().on_image(message, time)
+
+    def use_doorways(self) -> None:
+        self.sensors.use_mounts, self.sensors.latest, self._placement = True, None, None
+        self.duplicates.clear()
+
+    @property
+    def by_doorway(self) -> bool:
+        return self.sensors.use_mounts
 
     @property
     def _vectoriser(self) -> Vectoriser:
@@ -130,9 +157,28 @@ class Recorder(Flow[Entry]):
         """A snapshot of the current view, even if it is a near-duplicate."""
         observation = self.current(time, label)
         with self.reading(observation):
-            entry = self._entry(observation, label)
+            doorway, refusal = self._doorway_for(observation, label)
+            if refusal:
+                raise SensorError(f"The doorway cannot be taught from here: {refusal}.")
+            entry = self._entry(observation, label, doorway)
         self.duplicates.keep((label, self.door), self._view(observation))
         return entry
+
+    def opinion(self, model: Model, time: float) -> Answer:
+        """What a model makes of the current view. Raises SensorError if there is none."""
+        observation = self.current(time)
+        with self.reading(observation):
+            if model.view.kind != DOORWAY:
+                vector = model.vectoriser.from_observation(observation)
+                return model.classify_vector(vector, self.door_in_view())
+            doorway, refusal = self._doorway_for(observation, CLOSED)
+            if not (doorway and self.finder):
+                return NO_ANSWER._replace(reason=refusal or reasons.NO_LENS)
+            return (
+                DoorwayJudge(model, self.finder, self.sensors)
+                .judge_one(observation, doorway)
+                .answer
+            )
 
     def door_in_view(self) -> str:
         """The name that the operator gave or, failing that, the door map's."""
@@ -167,7 +213,17 @@ class Recorder(Flow[Entry]):
                 f"door. The map has: {', '.join(self._mapped_names.values())}."
             )
             faults.append(Fault("door", f"unmapped {self.door}", message, serious=False))
+        if self._placement and self.locator and self.locator.camera_info:
+            message = f"Snapshots are of the whole frame. {self._placement.message}"
+            faults.append(Fault("camera", self._placement.code, message, serious=False))
         return faults
+
+    def _doorway_for(self, observation: Observation, label: str) -> tuple[Doorway | None, str]:
+        """The doorway that a snapshot is of. The reason is given if its label needs one."""
+        if not (self.finder and self.by_doorway) or label == NO_DOOR:
+            return None, ""
+        doorway, why_none = self.finder.find_one(observation, self.door)
+        return doorway, why_none if label in (*DOOR_LABELS, CLOSE) else ""
 
     def _view(self, observation: Observation) -> np.ndarray:
         """The grid and the ranges, by which near-duplicates are found whatever the encoder."""
@@ -177,15 +233,27 @@ class Recorder(Flow[Entry]):
         if self._on_experience and self.locator and (pose := self.pose):
             door, _ = self.locator.door_in_view()
             if door and not self._pictures.defect(observation.grid):
-                make_entry = partial(self._entry, observation, "", door.name)
+                doorway = None
+                if self.finder and self.by_doorway:
+                    doorway, refusal = self.finder.find_one(observation, door.name)
+                    if refusal:
+                        return
+                make_entry = partial(self._entry, observation, "", doorway, door.name)
                 self._approaches.see(door, pose, observation.time, make_entry)
 
-    def _entry(self, observation: Observation, label: str, door: str = "") -> Entry:
+    def _entry(
+        self, observation: Observation, label: str, doorway: Doorway | None, door: str = ""
+    ) -> Entry:
+        seen = None
+        if doorway and self.finder:
+            door, seen = doorway.door.name, self.finder.measure(observation, doorway).seen
         entry = snapshot_of(
             observation,
             self._vectoriser,
             self.session,
             reach=self.sensors.reach,
+            mounted=self.by_doorway,
+            doorway=seen,
             pose=self.pose,
             label=label,
             door="" if label == NO_DOOR else door or self.door_in_view(),

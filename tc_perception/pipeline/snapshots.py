@@ -19,16 +19,16 @@ def snapshot_of(
     session: Session,
     *,
     reach: float,
+    mounted: bool,
     pose: Pose | None,
     **details: Any,
 ) -> Entry:
-    """A snapshot with the same vector that the classifier would see, and its picture."""
+    """A snapshot with the vector that a whole-frame model would see, and its picture."""
     rgb = decode_rgb(observation.frame)
     vector = vectoriser.from_observation(observation)
     layout = vectoriser.layout
-    profile = Profile(
-        layout, f"{rgb.shape[1]}x{rgb.shape[0]}", round(reach, 2) if layout.beams else 0.0
-    )
+    size = f"{rgb.shape[1]}x{rgb.shape[0]}"
+    profile = Profile(layout, size, round(reach, 2) if layout.beams else 0.0, mounted)
     ranges = observation.ranges if layout.beams else None
     snapshot = Snapshot(
         uuid4().hex,

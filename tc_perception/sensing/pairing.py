@@ -13,9 +13,12 @@ from tc_perception.fault import Fault
 from tc_perception.sensing.camera import SILENT_AFTER, Camera
 from tc_perception.sensing.encoders import get_encoder
 from tc_perception.sensing.frozen import FROZEN, FreezeDetector
+from tc_perception.sensing.images import read_frame
 from tc_perception.sensing.mounts import SECTORS, GetMount
 from tc_perception.sensing.ring import Ring
 from tc_perception.settings import SensorSettings
+
+CROP_SOURCE_SIDE = 240
 
 # A frame is due a little early, by this share of its own interval, so that a jittery camera at
 # the reading rate keeps that rate, and a fast camera gives the frame nearest the due time.
@@ -35,6 +38,11 @@ class Observation:
     def grid(self) -> np.ndarray:
         """The frame's 300 grid values. Raises SensorError if it cannot be decoded."""
         return get_encoder("grid").from_message(self.frame)
+
+    @cached_property
+    def picture(self) -> np.ndarray:
+        """The frame as RGB, at a size that is enough to crop a doorway from."""
+        return read_frame(self.frame).reduced_rgb(CROP_SOURCE_SIDE)
 
 
 class Sensors:
@@ -75,9 +83,12 @@ class Sensors:
     @property
     def beams(self) -> int:
         """The length of an observation's ranges, or 0 without a ring."""
+        return self.beams_with(self.use_mounts)
+
+    def beams_with(self, use_mounts: bool) -> int:
         if self.ring is None:
             return 0
-        return SECTORS if self.use_mounts else self.settings.beams
+        return SECTORS if use_mounts else self.settings.beams
 
     @property
     def sweep_period(self) -> float:

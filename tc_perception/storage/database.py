@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tc_perception.errors import StorageError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"TCPS", "big")
 LOCK_WAIT = 20.0
 
@@ -32,8 +32,9 @@ _SCHEMA = (
     f"""CREATE TRIGGER changed AFTER UPDATE ON snapshots
         BEGIN {_COUNT.format("old", -1)} {_COUNT.format("new", 1)} END""",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "PRAGMA user_version = 1",
 )
+_TO_FORMAT_2 = ("ALTER TABLE snapshots ADD COLUMN doorway TEXT", "PRAGMA user_version = 2")
 _REMEDIES = {
     "disk is full": "The disk is full. Free some space; the earlier snapshots are intact.",
     "disk I/O": "The disk failed the write; it may be full. The earlier snapshots are intact.",
@@ -78,6 +79,13 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield self._connection
 
+    def migrate(self) -> None:
+        """Bring the file to the current format. Reading alone never changes a file."""
+        with self.transaction(write=True) as db:
+            if db.execute("PRAGMA user_version").fetchone() == (1,):
+                for statement in _TO_FORMAT_2:
+                    db.execute(statement)
+
     def _prepare(self, create: bool) -> None:
         with self._storage_errors():
             self._connection.execute("PRAGMA synchronous = EXTRA")
@@ -85,13 +93,14 @@ class Database:
             if create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                 for statement in _SCHEMA:
                     db.execute(statement)
+                self.migrate()
             (application,) = db.execute("PRAGMA application_id").fetchone()
-            (version,) = db.execute("PRAGMA user_version").fetchone()
+            (self.version,) = db.execute("PRAGMA user_version").fetchone()
         if application != APPLICATION_ID:
             raise StorageError(f"{self.path} is empty, or not a tc_perception data file.")
-        if version != FORMAT_VERSION:
+        if self.version > FORMAT_VERSION:
             raise StorageError(
-                f"{self.path} is a data file of format {version}, newer than this release's "
+                f"{self.path} is a data file of format {self.version}, newer than this release's "
                 f"{FORMAT_VERSION}. Upgrade tc_perception."
             )
 

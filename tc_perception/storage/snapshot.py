@@ -10,6 +10,7 @@ from uuid import uuid4
 import numpy as np
 
 from tc_perception.layout import Layout
+from tc_perception.view import SeenDoorway
 
 
 class Session(NamedTuple):
@@ -28,19 +29,21 @@ class Profile:
     """The sensors behind a snapshot, and the layout of its stored vector.
 
     `camera` is the frame's size and `reach` the sonar's own maximum range in metres. Each is
-    empty or 0 where it is not known.
+    empty or 0 where it is not known. With `mounted`, TF placed the camera and the beams.
     """
 
     layout: Layout
     camera: str = ""
     reach: float = 0.0
+    mounted: bool = False
 
     def __str__(self) -> str:
         camera = f"{self.camera} camera" if self.camera else "image files"
+        placed = ", placed by TF" if self.mounted else ""
         if not self.layout.beams:
-            return f"{camera}, no sonar"
+            return f"{camera}, no sonar{placed}"
         reach = f" to {self.reach:g} m" if self.reach else ""
-        return f"{camera}, {self.layout.beams} sonar beams{reach}"
+        return f"{camera}, {self.layout.beams} sonar beams{reach}{placed}"
 
 
 def same_reach(one: float, other: float, max_range: float) -> bool:
@@ -54,7 +57,8 @@ class Snapshot:
     """One labelled view. Its picture is stored separately, since training seldom needs it.
 
     `key` identifies it in every data file, so that nothing is imported twice. A `pending` one
-    waits for review, perhaps with no label, and is not trained on.
+    waits for review, perhaps with no label, and is not trained on. `vector` is of the whole frame.
+    `doorway` says where the mapped door is in the picture, if that was known.
     """
 
     key: str
@@ -70,6 +74,7 @@ class Snapshot:
     pending: bool = False
     deleted: bool = False
     id: int = 0
+    doorway: SeenDoorway | None = None
 
 
 class Tally(NamedTuple):

@@ -18,6 +18,7 @@ from tc_perception.labels import clean_label, name_key, standard_label
 from tc_perception.layout import Layout
 from tc_perception.storage.database import Database
 from tc_perception.storage.snapshot import Profile, Session, Snapshot, Tally
+from tc_perception.view import SeenDoorway
 
 PAGE = 1000
 FLOAT = np.dtype("<f4")
@@ -39,12 +40,18 @@ class SnapshotStore:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @property
+    def format_version(self) -> int:
+        """As the file was when it was opened."""
+        return self._database.version
+
     def close(self) -> None:
         self._database.close()
 
     def add(self, entries: Iterable[tuple[Snapshot, bytes]]) -> list[int]:
         """Store snapshots with their JPEG pictures, and give the ids of those that were new."""
         with self.transaction() as db:
+            self._database.migrate()
             ids = [_insert(db, snapshot, picture) for snapshot, picture in entries]
         return [new for new in ids if new]
 
@@ -165,7 +172,7 @@ def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int |
     db.execute("INSERT OR IGNORE INTO profiles (json) VALUES (?)", (profile,))
     number = db.execute(
         """INSERT INTO snapshots VALUES (NULL, ?, ?, (SELECT id FROM sessions WHERE key = ?), ?,
-           (SELECT id FROM profiles WHERE json = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+           (SELECT id FROM profiles WHERE json = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             snapshot.key,
             snapshot.label,
@@ -179,6 +186,7 @@ def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int |
             snapshot.source,
             snapshot.pending,
             snapshot.deleted,
+            snapshot.doorway and snapshot.doorway.to_json(),
         ),
     ).lastrowid
     db.execute("INSERT INTO pictures VALUES (?, ?)", (number, picture))
@@ -193,8 +201,8 @@ def _profile(text: str) -> Profile:
 def _snapshot(
     row: Any, sessions: dict[int, Session], profiles: dict[int, Profile], doors: dict[str, str]
 ) -> Snapshot:
-    number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source = row[:-2]
-    pending, deleted = row[-2:]
+    number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source = row[:13]
+    pending, deleted, doorway = (*row[13:], None)[:3]  # Format 1 has no `doorway`.
     layout = profiles[profile].layout
     if (len(vector), len(ranges or b"")) != (4 * layout.width, 4 * layout.beams):
         raise ValueError(f"snapshot {number} does not have the size of its profile")
@@ -212,4 +220,5 @@ def _snapshot(
         pending=bool(pending),
         deleted=bool(deleted),
         id=number,
+        doorway=SeenDoorway.from_json(doorway) if doorway else None,
     )

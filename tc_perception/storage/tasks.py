@@ -34,6 +34,9 @@ class Task:
     door: str | None = None
     session: str | None = None
 
+    def without(self, name: str) -> Task:
+        return replace(self, classes={k: v for k, v in self.classes.items() if v != name})
+
     @property
     def wanted_labels(self) -> list[str]:
         """The labels to offer an operator: not those that are only another name for a class."""

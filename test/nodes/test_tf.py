@@ -2,12 +2,14 @@ import time
 
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import OccupancyGrid
+from sensor_msgs.msg import CameraInfo, Image
 
-from graph import cells, to_ros, wait_for
+from corridor import SONARS, Rig
+from graph import cells, silence, to_ros, values, wait_for
 from needs import need
 from tc_perception.nodes.subscriptions import LATCHED, message_class
 from tf_messages import link
-from world import floor
+from world import floor, run
 
 
 def tf(*links):
@@ -37,3 +39,31 @@ def test_tf_alone_gives_the_pose_and_its_faults_name_the_frames(robot, camera_mo
     wait_for(lambda: masks and (cells(masks[-1]) == 100).any(), "a block")
     robot.ring = lambda label, number: []
     robot.wait_for_words("pose", "from 'wheels' to 'base_link'")
+
+
+def test_both_nodes_look_at_the_doorway_with_eight_sonars(robot, tmp_path):
+    need("tf2_msgs")
+    rig, files = Rig(), {"doors": tmp_path / "doors.yaml", "model": tmp_path / "door.tcm"}
+    rig.teach(tmp_path)
+    robot.qos |= {"map": LATCHED, "tf_static": LATCHED}
+    robot.publish("map", floor())
+    robot.publish("tf_static", tf(*rig.mounts().transforms))
+    info = CameraInfo(width=320, height=240, d=list(rig.distortion), k=rig.K.ravel())
+
+    def everything(label, number):
+        (_, pose), *sensors = rig.messages(time.time(), (1.5, 1.9, 0.0), label, "closed")
+        return [("tf", tf(*pose.transforms)), ("camera_info", info), *sensors]
+
+    robot.ring, robot.camera = everything, silence
+    ring = {"sonar_topics": [f"sonar{n}" for n in range(len(SONARS))], "beams": len(SONARS)}
+    remaps = "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"
+    debug = robot.listen(Image, "door/debug_image")
+    robot.start("door_classifier", *remaps, **ring, **files)
+    live = {"data": tmp_path / "live.db", "label": "open", "door": "lab"}
+    robot.start("snapshot_collector", *remaps, **ring, **files, **live)
+    robot.label = "open"
+    wait_for(lambda: len(robot.alerts) == 2 and debug, "an alert for each door")
+    alerted = {values(alert)["door"]: values(alert)["state"] for alert in robot.alerts}
+    assert alerted == {"lab": "open", "store": "closed"}
+    wait_for(lambda: robot.call("snapshot/capture").success, "a snapshot")
+    assert run("inspect", live["data"])["doorways"] == 1

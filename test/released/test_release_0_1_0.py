@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from needs import need
-from world import run, states
+from tc_perception.storage.store import SnapshotStore
+from world import entry, run, states
 
 FILES = Path(__file__).parent / "0.1.0"
 COUNTS = {"closed": 30, "no_door": 29, "open": 30}
@@ -35,3 +36,14 @@ def test_the_data_file_trains_over_a_released_model(tmp_path, name):
     assert run("inspect", data)["labels"] == COUNTS
     run("train", "--data", data, "--out", model)
     assert alerts(model) == ["closed", "open"]
+
+
+def test_the_data_file_is_migrated_only_when_a_snapshot_is_added(tmp_path):
+    data = shutil.copyfile(FILES / "door.db", tmp_path / "door.db")
+    with SnapshotStore(data) as store:
+        before = [(s.key, s.label, s.vector.tobytes(), s.profile) for s in store.snapshots()]
+        assert data.read_bytes() == (FILES / "door.db").read_bytes()
+        store.add([entry("open", 1)])
+        *after, _ = [(s.key, s.label, s.vector.tobytes(), s.profile) for s in store.snapshots()]
+    assert after == before
+    assert run("inspect", data)["format"] == 2

@@ -49,7 +49,7 @@ def test_a_label_that_cannot_work_is_refused(text):
 
 def make_newer(path):
     with closing(sqlite3.connect(path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
 
 
 def make_foreign(path):

@@ -100,7 +100,8 @@ def _encoded(store: SnapshotStore, dataset: Dataset, encoder: str, progress: Pro
     layout = Layout.of(encoder, dataset.layout.beams, dataset.layout.max_range)
     if layout == dataset.layout:
         return dataset
-    return replace(dataset, X=vectors_of(store, dataset.snapshots, layout, progress), layout=layout)
+    X = vectors_of(store, dataset.snapshots, layout, dataset.view, progress)
+    return replace(dataset, X=X, layout=layout)
 
 
 def _held_out(trials: Trials, folds: Sequence[Fold], progress: Progress) -> np.ndarray:

@@ -50,11 +50,11 @@ class Trials:
         model, answers = self.fit(np.union1d(fold.taught, fold.others)), self._blank(fold.test)
         doors = np.array([self.dataset.snapshots[row].door for row in fold.test])
         for door in np.unique(doors):
-            door_model, here = model.for_door(door), doors == door
-            result = door_model.classifier.assess(self.dataset.X[fold.test[here]])
+            here = doors == door
+            result = model.assess(self.dataset.X[fold.test[here]], door)
             answers["guess"][here], answers["label"][here] = result.guesses, result.labels
             answers["confidence"][here], answers["reason"][here] = result.confidence, result.reasons
-            answers["nearest"][here] = fold.taught[door_model.rows[result.nearest]]
+            answers["nearest"][here] = fold.taught[result.nearest]
         return answers
 
     def plain(self, fold: Fold) -> np.ndarray:

@@ -56,11 +56,16 @@ class BagSource(Source):
     def _record(self, bag: Bag, camera: str, spans: Sequence[Span]) -> Iterator[Entry]:
         options = self.options
         beams = options.topic_options.sensors.get("beams") or SensorSettings.beams
+        placed = bool(options.doors.doors) and topics.places_camera(
+            bag, options.topic_options, camera, options.doors.camera_fov
+        )
         sensors, sonar = topics.sensor_settings(
-            bag, options.topic_options, 0 if options.camera_only else beams
+            bag, options.topic_options, 0 if options.camera_only else beams, placed
         )
         self.notes.append(f"Camera: {camera}. Sonar: {sonar or 'none'}.")
         recorder = Recorder(self.session, sensors, options.vectors, options.record, options.doors)
+        if placed:
+            recorder.use_doorways()
 
         def set_label(time: float) -> None:
             span = span_at(spans, time)
@@ -77,6 +82,7 @@ class BagSource(Source):
         yield from recorder.without_frozen(snapshots())
         if not recorder.sensors.latest:
             raise BagError(f"{self.path} gave no snapshot. {playback.why_nothing()}")
+        self.skipped.update({f"frames ({why})": n for why, n in recorder.refused.items()})
         self.skipped["near-duplicates"] = recorder.skipped
         self.notes += bag.notes + [fault.message for _, fault in playback.faults.values()]
 

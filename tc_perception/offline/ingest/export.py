@@ -17,9 +17,10 @@ from tc_perception.offline.ingest.csv_table import as_text, number, read_table
 from tc_perception.progress import Progress, quietly
 from tc_perception.storage.snapshot import Session, Snapshot
 from tc_perception.storage.store import SnapshotStore
+from tc_perception.view import SeenDoorway
 
 TABLE = "snapshots.csv"
-HEADER = "file,label,key,session,name,time,door,x,y,yaw,camera,reach"
+HEADER = "file,label,key,session,name,time,door,x,y,yaw,camera,reach,mounted,doorway"
 RANGE_WORDS = {"no_echo": math.inf, "too_close": -math.inf, "faulty": math.nan}
 
 
@@ -37,6 +38,8 @@ class ExportRow(NamedTuple):
     camera: str = ""
     reach: float = 0.0
     ranges: np.ndarray | None = None
+    mounted: bool = False
+    doorway: SeenDoorway | None = None
 
 
 def export(data: str | Path, out: str | Path, progress: Progress = quietly) -> dict[str, Any]:
@@ -104,7 +107,18 @@ def _parse(folder: Path, where: str, cells: dict[str, str]) -> ExportRow:
         row["camera"],
         values.get("reach", 0.0),
         _ranges(cells, where),
+        bool(row["mounted"]),
+        _doorway(row["doorway"], where) if row["doorway"] else None,
     )
+
+
+def _doorway(cell: str, where: str) -> SeenDoorway:
+    try:
+        return SeenDoorway.from_json(cell)
+    except (KeyError, TypeError, ValueError) as error:
+        raise SettingsError(
+            f"{where} has a damaged doorway. Restore or empty that cell."
+        ) from error
 
 
 def _ranges(cells: dict[str, str], where: str) -> np.ndarray | None:
@@ -137,5 +151,7 @@ def _row(name: Path, snapshot: Snapshot) -> list[Any]:
         *(snapshot.pose or ("", "", "")),
         as_text(snapshot.profile.camera),
         snapshot.profile.reach,
+        "yes" if snapshot.profile.mounted else "",
+        snapshot.doorway.to_json() if snapshot.doorway else "",
         *ranges,
     ]

@@ -147,12 +147,13 @@ class FolderSource(Source):
             label,
             row.session or self.session,
             path.stat().st_mtime if row.time is None else row.time,
-            Profile(layout, row.camera, row.reach if beams else 0.0),
+            Profile(layout, row.camera, row.reach if beams else 0.0, row.mounted),
             vector,
             row.ranges,
             door,
             row.pose,
             source,
+            doorway=row.doorway,
         )
         return snapshot, keep_picture(rgb)
 

@@ -30,17 +30,20 @@ def _bag(path: Path) -> dict[str, Any]:
 
 
 def _data(path: Path) -> dict[str, Any]:
+    from tc_perception.labels import NO_DOOR
     from tc_perception.offline.training.advice import advise
     from tc_perception.offline.training.dataset import sensor_profiles
-    from tc_perception.storage.database import FORMAT_VERSION
     from tc_perception.storage.store import SnapshotStore
     from tc_perception.storage.tasks import DOOR
 
     with SnapshotStore(path) as store:
         snapshots, tallies, labels = list(store.snapshots()), store.tallies(), store.counts()
         sessions = Counter(snapshot.session for snapshot in snapshots)
+        doorways = sum(snapshot.doorway is not None for snapshot in snapshots)
+        task = DOOR.without(NO_DOOR) if doorways else DOOR
         return {
-            "format": FORMAT_VERSION,
+            "doorways": doorways,
+            "format": store.format_version,
             "snapshots": len(snapshots),
             "pending": store.pending_count(),
             "deleted": sum(tally.number for tally in tallies if tally.deleted),
@@ -48,7 +51,7 @@ def _data(path: Path) -> dict[str, Any]:
             "doors": dict(Counter(snapshot.door for snapshot in snapshots if snapshot.door)),
             "sessions": [{"name": s.name, "snapshots": count} for s, count in sessions.items()],
             "profiles": [{"sensors": s, "snapshots": n} for s, n in sensor_profiles(snapshots)],
-            "advice": advise(tallies, DOOR) if labels.keys() & DOOR.classes.keys() else [],
+            "advice": advise(tallies, task) if labels.keys() & DOOR.classes.keys() else [],
         }
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tc_perception.errors import StorageError
+from tc_perception.sensing.pictures import IMAGE_SUFFIXES
 from tc_perception.storage.database import APPLICATION_ID
 
 BAG_SUFFIXES = (".db3", ".mcap", ".bag", ".zstd")
@@ -30,4 +31,6 @@ def kind_of(path: Path) -> str:
         (b"\x89MCAP", b"#ROSBAG")
     ):
         return "bag"
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        raise StorageError(f"{path} is one photo. Give the folder that holds it.")
     raise StorageError(f"{path} is not a bag, a data file or a model, or its start is damaged.")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from os.path import commonpath
 from typing import Any
 
+from tc_perception.doors.camera_model import lens_of
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.doors.transforms import TF_TYPES, frame_of
@@ -143,6 +144,18 @@ def choose_navigation(recording: Recording, options: TopicOptions, camera: str) 
 def tf_has_frame(recording: Recording, chosen: Mapping[str, str], frame: str) -> bool:
     messages = recording.messages([chosen[role] for role in ("tf", "tf_static") if role in chosen])
     return any(frame_of(link) == frame for _, _, tf in messages for link in tf.transforms)
+
+
+def places_camera(recording: Recording, options: TopicOptions, camera: str, fov: float) -> bool:
+    """Whether TF has the camera's frame, and camera_info or `fov` gives its lens."""
+    topic = choose_camera_info(recording, options.camera_info_topic, camera)
+    info = next(sample(recording, topic, 1), None) if topic else None
+    if lens_of(info, (1, 1), fov) is None:
+        return False
+    frame = first_frame_id(recording, camera) or (frame_of(info) if info else "")
+    messages = recording.messages(list(choose_tf(recording, camera).values()))
+    links = (link for _, _, tf in messages for link in tf.transforms)
+    return any(link.child_frame_id.lstrip("/") == frame for link in links)
 
 
 def sensor_settings(

@@ -45,7 +45,7 @@ def write_page(path: Path, template: str, store: SnapshotStore, **values: Any) -
     pages.filters |= {
         "percent": percent,
         "data_uri": data_uri,
-        "picture": lambda snapshot: data_uri(_recompress(store.picture(snapshot.id)), "jpeg"),
+        "picture": lambda snapshot: data_uri(_picture(store, snapshot), "jpeg"),
         "beams": _beams,
     }
     page = pages.get_template(template).render(values)
@@ -61,8 +61,11 @@ def data_uri(image: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
-def _recompress(jpeg: bytes) -> bytes:
-    bgr = cv2.cvtColor(open_picture(jpeg), cv2.COLOR_RGB2BGR)
+def _picture(store: SnapshotStore, snapshot: Snapshot) -> bytes:
+    rgb = open_picture(store.picture(snapshot.id))
+    if snapshot.doorway:
+        snapshot.doorway.crop.draw(rgb)
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
 
 

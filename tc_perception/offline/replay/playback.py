@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Generic
 
+from tc_perception.doors.camera_model import is_rectified
 from tc_perception.doors.locator import Locator
 from tc_perception.errors import BagError
 from tc_perception.fault import Fault
@@ -75,6 +76,7 @@ class Playback(Generic[Result]):
                 "no PoseWithCovarianceStamped or Odometry. Record /tf and /tf_static, or "
                 "amcl_pose, or leave out --doors."
             )
+        locator.rectified = is_rectified(self.topics["image"])
         locator.tracker.prefer_topic = bool(options.pose_topic)
         handlers: dict[str, Callable[[Any, float], None]] = {
             "pose": flow.on_pose,

@@ -50,7 +50,9 @@ def replay(
         if truth:
             spans = read_spans(truth, bag.start, bag.end, options.span_times, options.doors)
         camera = topics.choose_camera(bag, options.topic_options.image_topic)
-        sensors, sonar = topics.sensor_settings(bag, options.topic_options, model.layout.beams)
+        sensors, sonar = topics.sensor_settings(
+            bag, options.topic_options, model.layout.beams, model.mounted
+        )
         if model.layout.beams and sonar is None:
             raise BagError(" ".join([model.sensor_mismatch(0), *bag.notes]))
         detector = Detector(model, sensors, options.gate, options.doors, options.keepout)
@@ -153,7 +155,7 @@ class _Log:
             self._add_reading(round(time, 6), reading)
         if detector.state != self._state or (reading and reading.alert):
             self._state = detector.state
-            door = self.alerts[-1]["door"] if self.alerts and self._state != UNKNOWN else ""
+            door = detector.gate.door if self._state != UNKNOWN else ""
             self.states.append({"time": round(time, 6), "state": self._state, "door": door})
         if detector.keepout.version != self._version:
             self._version = detector.keepout.version
@@ -167,13 +169,14 @@ class _Log:
         self.doubtful += reading.doubtful
         if self._keep_readings:
             self.trace.append((time, reading.label, reading.guess, reading.confidence))
-        if reading.alert:
-            self.alerts.append(
-                {
-                    "time": time,
-                    "state": reading.label,
-                    "confidence": round(reading.confidence, 4),
-                    "door": reading.door,
-                    "stamp": stamp_of(reading.observation.frame),
-                }
-            )
+        self.alerts += [
+            {
+                "time": time,
+                "state": each.label,
+                "confidence": round(each.confidence, 4),
+                "door": each.door,
+                "stamp": stamp_of(each.observation.frame),
+            }
+            for each in reading.each
+            if each.alert
+        ]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tc_perception.labels import DOOR_LABELS
+from tc_perception.labels import DOOR_LABELS, NO_DOOR
 from tc_perception.layout import BUILT_IN_WIDTHS, DEFAULT_ENCODER, Layout
 from tc_perception.learning.classifier import TCClassifier
 from tc_perception.learning.splits import consecutive_folds, even_sample
@@ -15,6 +15,8 @@ from tc_perception.pipeline.model import Model
 from tc_perception.progress import Progress
 from tc_perception.storage.snapshot import Snapshot
 from tc_perception.storage.store import SnapshotStore
+from tc_perception.storage.tasks import DOOR, with_close
+from tc_perception.view import DOORWAY, WHOLE_FRAME, View
 
 FOLDS = 5
 MAX_TAUGHT = 600
@@ -39,7 +41,8 @@ def opinions(
     wrong label also makes its neighbours look wrong, so a second round is taught without the
     first round's suspects.
     """
-    y = np.array([DOOR_LABELS.get(s.label, s.label) for s in snapshots], str)
+    class_of = with_close(DOOR, {s.label for s in snapshots}).classes
+    y = np.array([class_of.get(s.label, s.label) for s in snapshots], str)
     usable = np.array([not (s.pending or s.deleted) for s in snapshots], bool)
     classes, counts = np.unique(y[usable], return_counts=True)
     if len(classes) < 2:
@@ -77,9 +80,11 @@ def opinions(
 
 def model_opinion(store: SnapshotStore, snapshot: Snapshot, model: Model) -> Opinion | None:
     """A trained model's view of a snapshot, if their sensors fit."""
-    if model.sensor_mismatch(snapshot.profile.layout.beams, snapshot.profile.reach):
+    mismatch = model.sensor_mismatch(snapshot.profile.layout.beams, snapshot.profile.reach)
+    if mismatch or (model.view.kind == DOORWAY and not snapshot.doorway):
         return None
-    answer = model.classify_vector(vectors_of(store, [snapshot], model.layout)[0], snapshot.door)
+    vector = vectors_of(store, [snapshot], model.layout, model.view)[0]
+    answer = model.classify_vector(vector, snapshot.door)
     agrees = answer.guess == DOOR_LABELS.get(snapshot.label, snapshot.label)
     return Opinion(
         answer.guess, answer.confidence, -answer.confidence if agrees else answer.confidence
@@ -94,7 +99,9 @@ def _datasets(
     ring = rings.pop() if len(rings) == 1 else ()
     encoders = BUILT_IN_WIDTHS if len(snapshots) <= MAX_DECODED else [DEFAULT_ENCODER]
     layouts = [Layout.of(encoder, *ring) for encoder in encoders]
-    tables = [vectors_of(store, snapshots, layout, progress) for layout in layouts]
+    cropped = all(s.doorway or s.label == NO_DOOR for s in snapshots)
+    view = View(DOORWAY) if cropped else WHOLE_FRAME
+    tables = [vectors_of(store, snapshots, layout, view, progress) for layout in layouts]
     grids = np.rint(tables[0][:, : layouts[0].image_width] * 255).astype(np.uint8)
     return [Dataset(snapshots, X, grids, layout) for X, layout in zip(tables, layouts, strict=True)]
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tc_perception.labels import CLOSED, DOOR_TASK, NO_DOOR, OPEN
 from tc_perception.storage.snapshot import Tally
 from tc_perception.storage.tasks import Task, with_close
 
@@ -18,12 +17,11 @@ def advise(tallies: Sequence[Tally], task: Task) -> list[str]:
         if tally.usable and tally.label in task.classes:
             counts[task.classes[tally.label]] += tally.number
             sessions[tally.session].add(task.classes[tally.label])
-    wanted = (OPEN, CLOSED, NO_DOOR) if task.name == DOOR_TASK else task.classes.values()
     advice = [
         f"{name}: only {counts[name]}; take {ENOUGH} or more"
         if counts[name]
         else f"{name}: none yet"
-        for name in dict.fromkeys(wanted)
+        for name in dict.fromkeys(task.classes.values())
         if counts[name] < ENOUGH
     ]
     if len(counts) > 1 and all(len(names) == 1 for names in sessions.values()):

@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from tc_perception.errors import LearningError, SettingsError
+from tc_perception.labels import CLOSED, NO_DOOR, OPEN
 from tc_perception.layout import DEFAULT_ENCODER, DEFAULT_MAX_RANGE, Layout
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.progress import Progress, quietly
@@ -18,6 +19,7 @@ from tc_perception.settings import TrainSettings, VectorSettings
 from tc_perception.storage.snapshot import Profile, Snapshot, same_reach
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import DOOR, Task, load_tasks, target_task
+from tc_perception.view import DOORWAY, WHOLE_FRAME, View
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     task: Task = DOOR
     defined_tasks: dict[str, Task] = field(default_factory=dict)
+    view: View = WHOLE_FRAME
 
     @property
     def labels(self) -> list[str]:
@@ -72,6 +75,10 @@ def load_dataset(
     snapshots = _of_profile(list(store.snapshots()), settings.profile)
     if not snapshots:
         raise LearningError(f"{store.path} has no labelled snapshots. Collect or import some.")
+    task = target_task(settings.task, defined, sorted({s.label for s in snapshots}))
+    view, notes = _choose_view(settings, task, snapshots), list[str]()
+    if view.kind == DOORWAY:
+        task, snapshots = task.without(NO_DOOR), _with_doorway(snapshots, notes)
     profiles = list(dict.fromkeys(snapshot.profile for snapshot in snapshots))
     encoders = {profile.layout.encoder for profile in profiles}
     ranges = {profile.layout.max_range for profile in profiles}
@@ -86,42 +93,76 @@ def load_dataset(
     beams = 0 if settings.camera_only else profiles[0].layout.beams
     layout = Layout.of(vectors.encoder, beams, vectors.max_range)
     cameras = sorted({profile.camera or "image files" for profile in profiles})
-    notes = []
-    if len(cameras) > 1:
+    if len(cameras) > 1 and view.kind != DOORWAY:
         notes.append(
             f"The snapshots mix camera profiles ({', '.join(cameras)}). If their views differ, "
             "choose one with --profile; `inspect` lists them."
         )
-    X = vectors_of(store, snapshots, layout, progress)
+    X = vectors_of(store, snapshots, layout, view, progress)
     grid = Layout()
-    grids = (
-        X[:, : grid.width] if layout.encoder == grid.encoder else vectors_of(store, snapshots, grid)
-    )
+    is_grid = layout.encoder == grid.encoder
+    grids = X[:, : grid.width] if is_grid else vectors_of(store, snapshots, grid, view)
     reach = max(profile.reach for profile in profiles) if beams else 0.0
-    task = target_task(settings.task, defined, sorted({s.label for s in snapshots}))
     grids = np.rint(grids * 255).astype(np.uint8)
-    return Dataset(snapshots, X, grids, layout, reach, notes, task, defined)
+    return Dataset(snapshots, X, grids, layout, reach, notes, task, defined, view)
 
 
 def vectors_of(
     store: SnapshotStore,
     snapshots: Sequence[Snapshot],
     layout: Layout,
+    view: View = WHOLE_FRAME,
     progress: Progress = quietly,
 ) -> np.ndarray:
-    """The stored live vector where its encoder is the layout's, and else one from the picture."""
-    vectoriser = Vectoriser(layout)
+    """The stored live vector if it is of this encoder and view, and else one from the picture."""
+    vectoriser = Vectoriser(layout, view)
     X = np.empty((len(snapshots), layout.width), np.float32)
     for row, snapshot in enumerate(snapshots):
         stored = snapshot.profile.layout
-        if stored == layout:
+        same_encoder = (stored.digest or stored.encoder) == (layout.digest or layout.encoder)
+        if view == WHOLE_FRAME and stored == layout:
             X[row] = snapshot.vector
-        elif (stored.digest or stored.encoder) == (layout.digest or layout.encoder):
+        elif view == WHOLE_FRAME and same_encoder:
             X[row] = vectoriser.join(snapshot.vector[: layout.image_width], snapshot.ranges)
         else:
-            X[row] = vectoriser.from_rgb(open_picture(store.picture(snapshot.id)), snapshot.ranges)
+            rgb = open_picture(store.picture(snapshot.id))
+            if view.kind == DOORWAY and snapshot.doorway:
+                X[row] = vectoriser.from_doorway(rgb, snapshot.doorway)
+            else:
+                X[row] = vectoriser.from_rgb(rgb, snapshot.ranges)
             progress("Encoding pictures", row + 1, len(snapshots))
     return X
+
+
+def _choose_view(settings: TrainSettings, task: Task, snapshots: Sequence[Snapshot]) -> View:
+    """What the settings say or, failing that, what the snapshots of doors have in common."""
+    if settings.region and settings.view:
+        raise SettingsError("Give a region or a view, not both.")
+    if settings.region:
+        return View.of_region(settings.region)
+    if settings.view:
+        return View(settings.view)
+    known = [bool(s.doorway) for s in snapshots if task.classes.get(s.label) in (OPEN, CLOSED)]
+    if any(known) and not all(known):
+        raise LearningError(
+            f"{sum(known)} snapshots record where their doorway is, and {known.count(False)} "
+            "do not. Choose:"
+            "\n  --view doorway  only the former, cropped to the doorway"
+            "\n  --view frame    all of them, as whole frames"
+        )
+    return View(DOORWAY) if any(known) else WHOLE_FRAME
+
+
+def _with_doorway(snapshots: Sequence[Snapshot], notes: list[str]) -> list[Snapshot]:
+    kept = [s for s in snapshots if s.doorway and s.label != NO_DOOR]
+    if not kept:
+        raise LearningError(
+            "No snapshot records where its doorway is. Collect or import with a door map, TF and "
+            "camera_info, or leave out --view."
+        )
+    if left_out := len(snapshots) - len(kept):
+        notes.append(f"{left_out} snapshots have no mapped doorway, and were not used.")
+    return kept
 
 
 def _of_profile(snapshots: list[Snapshot], number: int) -> list[Snapshot]:
@@ -137,7 +178,9 @@ def _refuse_mixed_sonar(
     snapshots: list[Snapshot], profiles: list[Profile], max_range: float
 ) -> None:
     if all(
-        one.layout.beams == other.layout.beams and same_reach(one.reach, other.reach, max_range)
+        one.layout.beams == other.layout.beams
+        and same_reach(one.reach, other.reach, max_range)
+        and (one.mounted == other.mounted or not one.layout.beams)
         for one, other in combinations(profiles, 2)
     ):
         return

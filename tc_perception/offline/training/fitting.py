@@ -20,9 +20,12 @@ from tc_perception.learning.features import extractor_for
 from tc_perception.learning.novelty import NoveltyDetector
 from tc_perception.learning.splits import consecutive_folds
 from tc_perception.offline.training.dataset import Dataset
+from tc_perception.offline.training.doorways import fit_closed_check, needs_echo
 from tc_perception.offline.training.tasks import door_tasks, support_tasks
 from tc_perception.pipeline.model import POOLED, DoorModel, Model, learner_class
 from tc_perception.progress import Progress, quietly
+from tc_perception.storage.tasks import Task
+from tc_perception.view import DOORWAY
 
 METHODS = {"knn": VIEWS, "paper": PAPER}
 # A door takes at least this many of each label's snapshots that name no door.
@@ -30,6 +33,10 @@ MIN_SHARED = 30
 VIEWPOINT_FOLDS = 3
 # An open door that is called closed this surely when held out marks its viewpoint as mistaken.
 MISTAKEN = 0.7
+BY_ECHO = (
+    "The camera cannot tell open from closed, as with glass, so the sonar decides, from about two "
+    "door widths away."
+)
 
 
 def fit_model(
@@ -64,15 +71,24 @@ def fit_model(
     door_models = _fit_door_models(taught, new_classifier, progress)
     grids = taught.grids.reshape(-1, GRID, GRID, 3)
     model = Model(target.name, learner, layout, dataset.reach, door_models, grids, clusters)
+    mounted = any(snapshot.profile.mounted for snapshot in taught.snapshots)
+    model = replace(model, view=dataset.view, mounted=mounted)
+    if dataset.view.kind == DOORWAY:
+        visible = taught.take(door_models[POOLED].rows)
+        model = replace(model, closed_check=fit_closed_check(visible, new_classifier))
     summary = {
         "task": target.name,
         "learner": learner,
         "encoder": layout.encoder,
+        "view": dataset.view.kind,
+        "region": list(dataset.view.region),
         "beams": layout.beams,
         "snapshots": len(rows),
         "labels": dict(sorted(Counter(y.tolist()).items())),
         "sessions": len({snapshot.session for snapshot in taught.snapshots}),
         "doors": [door for door in door_models if door != POOLED],
+        "by_echo": [door for door, each in door_models.items() if each.by_echo],
+        "drew_on": _drew_on(door_models, tasks),
         "support_tasks": list(clusters.names if clusters else support),
         "recomputed": list(clusters.recomputed) if clusters and recluster else [],
         "placed_with": list(placed),
@@ -89,25 +105,31 @@ def _fit_door_models(
 ) -> dict[str, DoorModel]:
     X, y, groups = taught.arrays(taught.task)
     tasks = door_tasks(taught.task, taught.snapshots)
-    progress("Fitting", 0, len(tasks) + 1)
-    door_models = {POOLED: DoorModel.of(new_classifier().fit(X, y, groups), np.arange(len(y)))}
+    door_models, pooled = {}, np.arange(len(y))
     extractor = extractor_for(taught.layout)
     appearance = extractor.transform(X).appearance
     poses = np.array([snapshot.pose or (np.nan,) * 3 for snapshot in taught.snapshots])
     shared = np.flatnonzero((y == NO_DOOR) | [not snapshot.door for snapshot in taught.snapshots])
-    for done, task in enumerate(tasks, 1):
+    for done, task in enumerate(tasks):
         progress("Fitting", done, len(tasks) + 1)
         own = task.select(taught.snapshots)[0]
         cosines = NoveltyDetector(extractor, X[own], np.zeros_like(own)).cosines(appearance[shared])
         ranked = shared[np.argsort(-cosines[0].max(1))]
         rows = np.union1d(own, _first_of_each_label(ranked, y, max(MIN_SHARED, len(own) // 2)))
         examples = X[rows], y[rows], groups[rows]
-        own_poses = np.where(np.isin(rows, own)[:, None], poses[rows], np.nan)
-        viewpoints = _viewpoints(*examples, own_poses, new_classifier)
-        door_models[task.door or POOLED] = DoorModel.of(
-            new_classifier().fit(*examples), rows, viewpoints
-        )
-    return door_models
+        door_model = DoorModel.of(new_classifier().fit(*examples), rows)
+        if taught.view.kind != DOORWAY:
+            own_poses = np.where(np.isin(rows, own)[:, None], poses[rows], np.nan)
+            viewpoints = _viewpoints(*examples, own_poses, new_classifier)
+            door_model = replace(door_model, viewpoints=viewpoints)
+        elif needs_echo(taught.take(own)):
+            door_model = replace(door_model, by_echo=True)
+            if set(y[others := np.setdiff1d(pooled, own)]) == set(y):
+                pooled = others
+        door_models[task.door or POOLED] = door_model
+    progress("Fitting", len(tasks), len(tasks) + 1)
+    classifier = new_classifier().fit(X[pooled], y[pooled], groups[pooled])
+    return {POOLED: DoorModel.of(classifier, pooled), **door_models}
 
 
 def _first_of_each_label(rows: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
@@ -148,11 +170,22 @@ def _check_classes(dataset: Dataset, present: set[str]) -> None:
     )
 
 
+def _drew_on(door_models: dict[str, DoorModel], support: list[Task]) -> dict[str, list[str]]:
+    """For each door that other doors helped, their names."""
+    door_of = {task.name: task.door for task in support if task.door}
+    helped = {
+        door: [door_of[name] for name in door_model.classifier.drew_on_ if name in door_of]
+        for door, door_model in door_models.items()
+        if door != POOLED and not door_model.by_echo
+    }
+    return {door: others for door, others in helped.items() if others}
+
+
 def _notes(dataset: Dataset, door_models: dict[str, DoorModel]) -> list[str]:
     """A note that several doors share is given once."""
     notes, doors = list(door_models[POOLED].classifier.notes_), dict[str, list[str]]()
     for door, door_model in door_models.items():
-        for note in door_model.classifier.notes_:
+        for note in [BY_ECHO] if door_model.by_echo else door_model.classifier.notes_:
             doors.setdefault(note, []).append(door)
     notes += [f"At {', '.join(at)}: {note}" for note, at in doors.items() if POOLED not in at]
     if others := [label for label in dataset.labels if label not in dataset.task.classes]:
@@ -165,5 +198,5 @@ def _notes(dataset: Dataset, door_models: dict[str, DoorModel]) -> list[str]:
 def _digest(dataset: Dataset, *choices: object) -> str:
     """Equal for two trainings that had the same inputs."""
     snapshots = [(s.label, s.door, s.session.key, s.pose) for s in dataset.snapshots]
-    inputs = snapshots, dataset.task, dataset.defined_tasks, dataset.layout, choices
+    inputs = snapshots, dataset.task, dataset.defined_tasks, dataset.layout, dataset.view, choices
     return hashlib.sha256(repr(inputs).encode() + dataset.X.tobytes()).hexdigest()[:16]

@@ -46,11 +46,12 @@ def train(
         advice = advise(store.tallies(), dataset.task)
         if waiting := store.pending_count():
             advice.append(f"{waiting} snapshots wait for `review`, and were not used")
-    alike = base and (base.layout, base.learner) == (dataset.layout, settings.learner)
+    inputs = dataset.layout, dataset.view, settings.learner
+    alike = base and (base.layout, base.view, base.learner) == inputs
     clusters = base.clusters if base and alike else None
     if place_in and clusters is None:
         raise SettingsError(
-            f"{place_in} has no task clusters for these sensors and this learner. "
+            f"{place_in} has no task clusters for these sensors, this view and this learner. "
             "Train without --place-in."
         )
     model = fit_model(dataset, settings.learner, clusters, not place_in, progress)
