@@ -7,10 +7,9 @@ import numpy as np
 
 from tc_perception.offline.bags import Bag
 from tc_perception.offline.demo import DRIVE
-from tc_perception.pipeline.debug_image import BACKGROUND, draw_reading
+from tc_perception.pipeline.debug_image import draw_reading
 from tc_perception.pipeline.detector import Detector
 from tc_perception.pipeline.model_io import load_model
-from tc_perception.sensing.images import decode_rgb
 
 ROOT = Path(__file__).resolve().parents[1]
 SECONDS = 2.0, 18.0
@@ -24,12 +23,7 @@ def panels():
             reading = (detector.on_sonar if topic == "/sonar" else detector.on_image)(message, time)
             if reading and wanted and time - bag.start >= wanted[0]:
                 wanted.pop(0)
-                debug = draw_reading(reading, model, detector.state)[:220]
-                photo = cv2.resize(decode_rgb(reading.observation.frame), (267, 200))
-                photo = cv2.copyMakeBorder(
-                    photo, 10, 10, 10, 0, cv2.BORDER_CONSTANT, value=BACKGROUND
-                )
-                yield np.hstack([photo, debug])
+                yield draw_reading(reading, model, detector.state)[:220]
 
 
 if __name__ == "__main__":

@@ -174,11 +174,8 @@ class Recorder(Flow[Entry]):
             doorway, refusal = self._doorway_for(observation, CLOSED)
             if not (doorway and self.finder):
                 return NO_ANSWER._replace(reason=refusal or reasons.NO_LENS)
-            return (
-                DoorwayJudge(model, self.finder, self.sensors)
-                .judge_one(observation, doorway)
-                .answer
-            )
+            judge = DoorwayJudge(model, self.finder, self.sensors)
+            return judge.judge_one(observation, doorway).answer
 
     def door_in_view(self) -> str:
         """The name that the operator gave or, failing that, the door map's."""

@@ -17,7 +17,7 @@ from world import FACING_LAB, floor, picture, pose
 
 NODE = "snapshot_collector"
 # What rosdep cannot install from apt. A child process inherits the ban through sitecustomize.
-NOT_FROM_APT = "rosbags", "onnxruntime", "sklearn", "mujoco", "faiss", "threadpoolctl"
+NOT_FROM_APT = "rosbags", "onnxruntime", "sklearn", "mujoco", "faiss", "threadpoolctl", "mcap"
 
 
 @pytest.fixture

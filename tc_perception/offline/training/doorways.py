@@ -37,14 +37,7 @@ def fit_closed_check(
     if set(y) != {OPEN, CLOSED}:
         return None
     if taught.layout.encoder in BUILT_IN_WIDTHS:
-        rows: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-        for row, snapshot in enumerate(taught.snapshots):
-            rows[snapshot.door, y[row]].append(row)
-        doors = dict.fromkeys(snapshot.door for snapshot in taught.snapshots)
-        pairs = [
-            p for door in doors for p in zip(rows[door, OPEN], rows[door, CLOSED], strict=False)
-        ]
-        opened, shut = np.array(pairs, int).reshape(-1, 2).T
+        opened, shut = _pairs([snapshot.door for snapshot in taught.snapshots], y).T
         column = np.arange(X.shape[1]) // (taught.layout.image_width // GRID**2) % GRID
         in_image = np.arange(X.shape[1]) < taught.layout.image_width
         halves = in_image & (column < GRID // 2), in_image & (column >= GRID // 2)
@@ -52,3 +45,12 @@ def fit_closed_check(
         y, groups = (np.concatenate([each, each[opened], each[opened]]) for each in (y, groups))
     check = new_classifier().fit(X, y, groups)
     return check if CLOSED in check.decidable_ else None
+
+
+def _pairs(doors: list[str], y: np.ndarray) -> np.ndarray:
+    """Rows of an open and a closed example of the same door. None is used twice."""
+    rows: defaultdict[str, dict[str, list[int]]] = defaultdict(lambda: {OPEN: [], CLOSED: []})
+    for row, (door, label) in enumerate(zip(doors, y, strict=True)):
+        rows[door][label].append(row)
+    pairs = [pair for door in rows.values() for pair in zip(*door.values(), strict=False)]
+    return np.array(pairs, int).reshape(-1, 2)
