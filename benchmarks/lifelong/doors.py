@@ -10,18 +10,20 @@ import runpy
 
 import click
 import numpy as np
-from tc_perception.learning.doubt import DoubtingClassifier
 
 from benchmarks import photos
 from benchmarks.accuracy.transfer import object_tasks
 from tc_perception import TCClassifier
 from tc_perception.labels import UNKNOWN
+from tc_perception.learning.abstaining import AbstainingClassifier
 from tc_perception.learning.ella_classifier import ELLAClassifier
 
 FIGURES = ["Error", "Confident", "Confident and wrong"]
 
 
-def figures(model: DoubtingClassifier, taught: photos.Photos, tested: photos.Photos) -> list[float]:
+def figures(
+    model: AbstainingClassifier, taught: photos.Photos, tested: photos.Photos
+) -> list[float]:
     found = model.fit(taught.X, taught.y).assess(tested.X)
     wrong, sure = found.guesses != tested.y, found.labels != UNKNOWN
     return [photos.balanced_percent(hits, tested.y) for hits in (wrong, sure, sure & wrong)]
