@@ -65,5 +65,9 @@ def test_both_nodes_look_at_the_doorway_with_eight_sonars(robot, tmp_path):
     wait_for(lambda: len(robot.alerts) == 2 and debug, "an alert for each door")
     alerted = {values(alert)["door"]: values(alert)["state"] for alert in robot.alerts}
     assert alerted == {"lab": "open", "store": "closed"}
-    wait_for(lambda: robot.call("snapshot/capture").success, "a snapshot")
-    assert run("inspect", live["data"])["doorways"] == 1
+
+    def captured_doorways():
+        """The collector may hear its first frames before TF and camera_info."""
+        return robot.call("snapshot/capture").success and run("inspect", live["data"])["doorways"]
+
+    assert wait_for(captured_doorways, "a snapshot with its doorway") == 1
