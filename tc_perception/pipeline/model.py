@@ -161,8 +161,10 @@ class Model:
             ranges = None if sonar is None else np.asarray(sonar)
             if mismatch := self.sensor_mismatch(0 if ranges is None else ranges.size):
                 raise SensorError(mismatch)
-            view = self.view if region is None else View.of_region(region)
-            vector = Vectoriser(self.layout, view).from_rgb(rgb, ranges)
+            vectoriser = self.vectoriser
+            if region is not None:
+                vectoriser = Vectoriser(self.layout, View.of_region(region))
+            vector = vectoriser.from_rgb(rgb, ranges)
         answer, defect = self.classify_vector(vector), self._picture_check.defect(cell_means(rgb))
         if defect and not (defect == reasons.BLANK and answer.guess == NO_DOOR):
             return answer._replace(label=UNKNOWN, reason=defect)
