@@ -34,7 +34,11 @@ _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     "PRAGMA user_version = 1",
 )
-_TO_FORMAT_2 = ("ALTER TABLE snapshots ADD COLUMN doorway TEXT", "PRAGMA user_version = 2")
+_TO_FORMAT_2 = (
+    "ALTER TABLE snapshots ADD COLUMN doorway TEXT",
+    "ALTER TABLE snapshots ADD COLUMN confirmed INTEGER NOT NULL DEFAULT 0",
+    "PRAGMA user_version = 2",
+)
 _REMEDIES = {
     "disk is full": "The disk is full. Free some space; the earlier snapshots are intact.",
     "disk I/O": "The disk failed the write; it may be full. The earlier snapshots are intact.",

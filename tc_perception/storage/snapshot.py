@@ -58,7 +58,8 @@ class Snapshot:
 
     `key` identifies it in every data file, so that nothing is imported twice. A `pending` one
     waits for review, perhaps with no label, and is not trained on. `vector` is of the whole frame.
-    `doorway` says where the mapped door is in the picture, if that was known.
+    `doorway` says where the mapped door is in the picture, if that was known. A person has checked
+    the label of a `confirmed` one, so `review` no longer doubts it.
     """
 
     key: str
@@ -75,6 +76,7 @@ class Snapshot:
     deleted: bool = False
     id: int = 0
     doorway: SeenDoorway | None = None
+    confirmed: bool = False
 
 
 class Tally(NamedTuple):

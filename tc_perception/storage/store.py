@@ -58,9 +58,11 @@ class SnapshotStore:
     def overwrite(self, snapshots: Iterable[Snapshot]) -> None:
         """Store the label, door and review status of snapshots that are in the file, by id."""
         with self.transaction() as db:
+            self._database.migrate()
             db.executemany(
-                "UPDATE snapshots SET label = ?, door = ?, pending = ?, deleted = ? WHERE id = ?",
-                [(s.label, s.door, s.pending, s.deleted, s.id) for s in snapshots],
+                "UPDATE snapshots SET label = ?, door = ?, pending = ?, deleted = ?, confirmed = ? "
+                "WHERE id = ?",
+                [(s.label, s.door, s.pending, s.deleted, s.confirmed, s.id) for s in snapshots],
             )
 
     def snapshots(self, *, pending: bool = False, deleted: bool = False) -> Iterator[Snapshot]:
@@ -172,7 +174,7 @@ def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int |
     db.execute("INSERT OR IGNORE INTO profiles (json) VALUES (?)", (profile,))
     number = db.execute(
         """INSERT INTO snapshots VALUES (NULL, ?, ?, (SELECT id FROM sessions WHERE key = ?), ?,
-           (SELECT id FROM profiles WHERE json = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+           (SELECT id FROM profiles WHERE json = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             snapshot.key,
             snapshot.label,
@@ -187,6 +189,7 @@ def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int |
             snapshot.pending,
             snapshot.deleted,
             snapshot.doorway and snapshot.doorway.to_json(),
+            snapshot.confirmed,
         ),
     ).lastrowid
     db.execute("INSERT INTO pictures VALUES (?, ?)", (number, picture))
@@ -202,7 +205,7 @@ def _snapshot(
     row: Any, sessions: dict[int, Session], profiles: dict[int, Profile], doors: dict[str, str]
 ) -> Snapshot:
     number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source = row[:13]
-    pending, deleted, doorway = (*row[13:], None)[:3]  # Format 1 has no `doorway`.
+    pending, deleted, doorway, confirmed = (*row[13:], None, 0)[:4]  # Format 1 ends at `deleted`.
     layout = profiles[profile].layout
     if (len(vector), len(ranges or b"")) != (4 * layout.width, 4 * layout.beams):
         raise ValueError(f"snapshot {number} does not have the size of its profile")
@@ -221,4 +224,5 @@ def _snapshot(
         deleted=bool(deleted),
         id=number,
         doorway=SeenDoorway.from_json(doorway) if doorway else None,
+        confirmed=bool(confirmed),
     )
