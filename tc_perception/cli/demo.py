@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tc_perception.cli import summaries
+from tc_perception.cli import replay_summary
 from tc_perception.cli.options import PATH, json_option
 from tc_perception.cli.output import counted, emit, needing_ros, progress_bar, say, wants_json
 
@@ -52,13 +52,13 @@ def _tell(text: str, **style: Any) -> None:
 
 def _show(alert: dict[str, Any]) -> None:
     if not wants_json():
-        summaries.alert(alert)
+        replay_summary.alert(alert)
 
 
 def _summarise(result: dict[str, Any]) -> None:
-    summaries.totals(result)
+    replay_summary.totals(result)
     if "score" in result:
-        summaries.scored(result["score"])
+        replay_summary.scored(result["score"])
 
 
 COMMANDS = (demo,)

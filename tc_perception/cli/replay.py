@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tc_perception import settings
-from tc_perception.cli import summaries
+from tc_perception.cli import replay_summary
 from tc_perception.cli.data import span_times_option
 from tc_perception.cli.options import (
     PATH,
@@ -79,7 +79,7 @@ def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **value
                 bags[0], model, options, truth=only, timeline=values["timeline"], progress=progress
             )
             results = [result]
-    emit(result, summaries.replayed)
+    emit(result, replay_summary.replayed)
     failures = [f"{one['bag']} was refused" for one in results if "error" in one]
     for one in (one for one in results if "score" in one):
         failures += [f"{one['bag']}: {text}" for text in exceeded(one["score"], *limits)]

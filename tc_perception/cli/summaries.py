@@ -49,54 +49,6 @@ def model(result: Result) -> None:
     say_all("To do: ", result.get("advice", []))
 
 
-def alert(entry: Result) -> None:
-    door = f"  at {entry['door']}" if entry["door"] else ""
-    line = f"{entry['time']:8.2f} s  {entry['state']:<8} {entry['confidence']:4.0%}{door}"
-    say(line, fg="red" if entry["state"] == "closed" else "green")
-
-
-def totals(result: Result) -> None:
-    say(
-        f"{result['frames']} frames, {result['readings']} readings, {len(result['alerts'])} alerts."
-    )
-
-
-def replayed(result: Result) -> None:
-    if "bags" in result:
-        for one in result["bags"]:
-            replayed(one)
-            say()
-        return totals(result)
-    say(result["bag"], bold=True)
-    if "error" in result:
-        return say(result["error"], fg="red")
-    for entry in result["alerts"]:
-        alert(entry)
-    totals(result)
-    if result["doubtful"]:
-        say(f"The model was in doubt on {result['doubtful']} readings.")
-    if result["dropped"]:
-        say(f"Dropped frames: {counted(result['dropped'])}.")
-    for change in result["blocks"]:
-        say(f"From {change['time']:.2f} s, blocked: {', '.join(change['blocked']) or 'nothing'}.")
-    say_all("", [f"At {fault['time']:.1f} s: {fault['message']}" for fault in result["faults"]])
-    say_all("", result["notes"])
-    return scored(result["score"]) if "score" in result else None
-
-
-def scored(score: Result) -> None:
-    false, missed = len(score["false_alerts"]), len(score["misses"])
-    say(f"Against the truth: {false} false alerts, {missed} of {score['spans']} spans missed.")
-    if score["unjudged_alerts"]:
-        say(f"Outside every span, so not judged: {score['unjudged_alerts']} alerts.")
-    if score["max_delay"] is not None:
-        say(f"Delay: {score['mean_delay']:.2f} s on average, {score['max_delay']:.2f} s at most.")
-    for a in score["false_alerts"]:
-        say(f"False: {a['state']} at {a['time']:.2f} s, when it was {a['truth']}", fg="yellow")
-    for miss in score["misses"]:
-        say(f"Missed: {miss['label']} from {miss['start']:g} to {miss['end']:g} s", fg="yellow")
-
-
 def inspected(result: Result) -> None:
     {"bag": _bag, "data": _data, "model": _model}[result["kind"]](result)
 

@@ -1,25 +1,21 @@
 """snapshot_collector: a collection session as a node."""
 
-import json
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from tc_perception import settings
 from tc_perception.errors import SettingsError, StorageError, TCError
 from tc_perception.fault import Fault
-from tc_perception.labels import NO_DOOR
+from tc_perception.nodes.collector_status import CollectorStatus
 from tc_perception.nodes.diagnostics import Diagnostics
 from tc_perception.nodes.inputs import Inputs
 from tc_perception.nodes.job import Job
 from tc_perception.nodes.model_watcher import ModelWatcher
 from tc_perception.nodes.parameters import Parameters, overriding_arguments
-from tc_perception.nodes.subscriptions import LATCHED
-from tc_perception.offline.training.advice import advise
 from tc_perception.pipeline.collection import Collection
 from tc_perception.pipeline.model import Model
 from tc_perception.storage.store import SnapshotStore
@@ -27,8 +23,6 @@ from tc_perception.storage.tasks import load_tasks, target_task
 
 
 class SnapshotCollector(Node):
-    """Publishes all that a front end needs on snapshot/status, as one JSON object."""
-
     failure = None  # It has no lifecycle transitions that could fail.
 
     def __init__(self) -> None:
@@ -45,18 +39,14 @@ class SnapshotCollector(Node):
         self._store = SnapshotStore(given.values["data"], create=True)
         self._collection = Collection(self._store, *groups, given.values["experience"])
         self._recorder = self._collection.recorder
-        self._model: Model | None = None
         self._models = ModelWatcher(self._use_model, self.get_logger().info)
-        self._training, self._suggesting = Job("train"), Job("suggest")
+        self._training = Job("train")
         self._announced = self._training.status
-        self._counts: dict[str, int] = {}
-        self._suggested_for: Any = None
-        self._suggestion: Any = None
+        self._status = CollectorStatus(self, given, self._collection, self._training)
         self._change(given.values)
 
     def start(self) -> None:
         self._diagnostics = Diagnostics(self)
-        self._status = self.create_publisher(String, "snapshot/status", LATCHED)
         qos = self._settings[settings.LinkSettings]
         self._inputs = Inputs(self, self._recorder, qos, self._collection.keep, self._on_tick)
         self._recorder.epoch = self._inputs.epoch
@@ -68,7 +58,7 @@ class SnapshotCollector(Node):
 
     def stop(self) -> None:
         self._training.stop()
-        self._suggesting.stop()
+        self._status.stop()
         self._store.close()
 
     def _change(self, changes: dict[str, Any]) -> None:
@@ -76,7 +66,7 @@ class SnapshotCollector(Node):
         defined = load_tasks(values["tasks"]) if values["tasks"] else {}
         target_task(values["task"], defined, [])
         self._collection.set_label(values["label"])
-        self._defined, self._recorder.door = defined, values["door"].strip()
+        self._status.defined_tasks, self._recorder.door = defined, values["door"].strip()
         if changes.get("model"):
             self._models.wait_for(changes["model"])
 
@@ -99,7 +89,7 @@ class SnapshotCollector(Node):
         sensors = self._recorder.sensors
         if mismatch := model.sensor_mismatch(sensors.beams_with(model.mounted), sensors.reach):
             raise StorageError(mismatch)
-        self._model = model
+        self._status.model = model
 
     def _on_tick(self, check: bool) -> None:
         if not check:
@@ -108,11 +98,15 @@ class SnapshotCollector(Node):
         self._models.poll()
         faults = self._inputs.faults() + self._collection.faults + self._training_faults()
         try:
-            self._status.publish(String(data=json.dumps(self._describe(faults))))
+            self._status.publish(faults, self._diagnostics.sensors, self._inputs.now())
         except StorageError as error:
             faults.append(Fault("data", "unreadable", str(error)))
         parts = {
-            "data": {"file": self._store.path, "label": self._collection.label, **self._counts},
+            "data": {
+                "file": self._store.path,
+                "label": self._collection.label,
+                **self._status.counts,
+            },
             "model": self._models.in_use,
             "recluster": {k: v for k, v in self._training.status.items() if k != "result"},
         }
@@ -127,48 +121,3 @@ class SnapshotCollector(Node):
         if status["state"] == "failed":
             return [Fault("recluster", "failed", f"Re-clustering failed. {status['error']}", False)]
         return []
-
-    def _describe(self, faults: list[Fault]) -> dict[str, Any]:
-        counts, self._counts = self._counts, self._store.counts()
-        watched = self._status.get_subscription_count() > 0
-        if watched and counts == self._counts:
-            self._refresh_suggestion()
-        task = target_task(self._settings.values["task"], self._defined, self._counts)
-        if self._recorder.by_doorway:
-            task = task.without(NO_DOOR)
-        return {
-            "node": f"{self.get_namespace().rstrip('/')}/{self.get_name()}",
-            "data": str(self._store.path),
-            "task": task.name,
-            "labels": list(dict.fromkeys([*task.wanted_labels, *self._counts])),
-            "label": self._collection.label,
-            "door": self._recorder.door,
-            "recording": self._collection.recording,
-            "counts": self._counts,
-            "pending": self._store.pending_count(),
-            "skipped": self._recorder.skipped,
-            "sensors": self._diagnostics.sensors,
-            "faults": [fault.message for fault in faults],
-            "advice": advise(self._store.tallies(), task),
-            "opinion": self._opinion() if watched else None,
-            "recluster": self._training.status,
-            "suggestion": self._suggestion,
-        }
-
-    def _refresh_suggestion(self) -> None:
-        """Rank the tasks again after the counts have changed, once collecting pauses."""
-        if self._suggesting.running or self._training.running or self._collection.recording:
-            return
-        ranked = self._suggesting.status.get("result", {}).get("suggestions")
-        self._suggestion = ranked[0] if ranked else None
-        if self._counts != self._suggested_for and len(self._counts) > 1:
-            self._suggested_for = self._counts
-            self._suggesting.start(self._settings.values)
-
-    def _opinion(self) -> dict[str, Any] | None:
-        if self._model is None:
-            return None
-        try:
-            return self._recorder.opinion(self._model, self._inputs.now())._asdict()
-        except TCError:
-            return None
