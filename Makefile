@@ -35,7 +35,7 @@ $(VENV)/.demo: setup.py requirements/$(ROS).txt
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.demo requirements/dev.txt
-	$(BIN)/pip install --quiet --requirement requirements/dev.txt --editable '.[test]'
+	$(BIN)/pip install --quiet --requirement requirements/dev.txt --editable '.[starter,test]'
 	touch $@
 
 # There is no wheel of tf2_msgs. Building it needs gcc, g++ and Python's headers.

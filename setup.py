@@ -46,6 +46,7 @@ setup(
     ],
     extras_require={
         "onnx": ["onnxruntime>=1.16"],
+        "starter": ["huggingface_hub>=0.20", "onnx>=1.14", "onnxruntime>=1.16", "safetensors>=0.4"],
         "test": ["hypothesis", "onnx", "onnxruntime", "pytest", "scikit-learn"],
     },
     entry_points={

@@ -13,6 +13,11 @@
     # model: ""
     # Label approaches to mapped doors by their outcome, for review. Needs `doors`.
     experience: false
+    # Use a label from experience at once if two sources agree on it, and train again. Needs `doors`
+    # and `model`.
+    self_teach: false
+    # The most self-labelled snapshots that the data file keeps. (20 to 100000)
+    self_teach_limit: 2000
 
     # --- How the camera and the sonar ring are read.
     # What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), cloud
@@ -65,6 +70,8 @@
     # view: ""
     # The doorway's box in a fixed view, as X0,Y0,X1,Y1 in shares of the picture's width and height.
     # region: ""
+    # A model from `starter` to build on, so that untaught doors are judged too.
+    # starter: ""
     # Leave the sonar out, so that snapshots with and without it can mix.
     camera_only: false
     # Use only this sensor profile, as `inspect` numbers them. 0 means all. (0 to 10000)

@@ -289,6 +289,9 @@ class TrainSettings(Settings):
         "height.",
         live=True,
     )
+    starter: str = setting(
+        "", "A model from `starter` to build on, so that untaught doors are judged too.", live=True
+    )
     camera_only: bool = setting(
         False, "Leave the sonar out, so that snapshots with and without it can mix.", live=True
     )
@@ -330,6 +333,14 @@ class CollectorSettings(Settings):
     experience: bool = setting(
         False,
         "Label approaches to mapped doors by their outcome, for review. Needs `doors`.",
+    )
+    self_teach: bool = setting(
+        False,
+        "Use a label from experience at once if two sources agree on it, and train again. Needs "
+        "`doors` and `model`.",
+    )
+    self_teach_limit: int = setting(
+        2000, "The most self-labelled snapshots that the data file keeps.", within=(20, 100000)
     )
 
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -29,6 +30,24 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium. An error in a page's script fails the test."""
+    from needs import need
+
+    need("playwright")
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    if not (chromium or os.environ.get("CI")):
+        pytest.skip("this needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        tab, errors = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        tab.on("pageerror", lambda error: errors.append(error))
+        yield tab
+    assert not errors
 
 
 @pytest.fixture(scope="session")

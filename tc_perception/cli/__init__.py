@@ -5,9 +5,37 @@ from typing import Any
 import click
 
 from tc_perception import __version__
-from tc_perception.cli import data, demo, doctor, evaluate, replay, review, suggest, train
+from tc_perception.cli import (
+    classify,
+    data,
+    demo,
+    doctor,
+    doors,
+    evaluate,
+    forget,
+    replay,
+    review,
+    starter,
+    suggest,
+    train,
+)
 from tc_perception.errors import TCError
 from tc_perception.threads import use_one_thread
+
+_MODULES = (
+    demo,
+    data,
+    train,
+    starter,
+    classify,
+    replay,
+    doors,
+    doctor,
+    evaluate,
+    review,
+    suggest,
+    forget,
+)
 
 
 class _Group(click.Group):
@@ -30,7 +58,7 @@ def cli(as_json: bool) -> None:
     """
 
 
-for _module in (demo, data, train, replay, doctor, evaluate, review, suggest):
+for _module in _MODULES:
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

@@ -1,0 +1,3 @@
+"""The `doors` command."""
+
+COMMANDS = ()

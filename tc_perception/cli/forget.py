@@ -1,0 +1,3 @@
+"""The `forget` command."""
+
+COMMANDS = ()
