@@ -11,6 +11,7 @@ PIP_NAMES = {"PIL": "pillow", "cv2": "opencv-python-headless", "yaml": "pyyaml"}
 ROSDEP_KEYS = {"PIL": "python3-pil", "cv2": "python3-opencv"}
 # Left out of package.xml, and installed from pip as docs/install.md says.
 ONLY_FROM_PIP = {"lz4", "mcap", "onnxruntime", "rosbags", "zstandard"}
+ONLY_FROM_PIP |= {"huggingface_hub", "onnx", "safetensors"}  # For `starter` alone.
 # Imported only inside a hook that scikit-learn itself calls.
 CALLERS = {"sklearn"}
 

@@ -205,7 +205,8 @@ def _snapshot(
     row: Any, sessions: dict[int, Session], profiles: dict[int, Profile], doors: dict[str, str]
 ) -> Snapshot:
     number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source = row[:13]
-    pending, deleted, doorway, confirmed = (*row[13:], None, 0)[:4]  # Format 1 ends at `deleted`.
+    pending, deleted = row[13:15]
+    doorway, confirmed = row[15:] or (None, False)  # Format 1 lacks these columns.
     layout = profiles[profile].layout
     if (len(vector), len(ranges or b"")) != (4 * layout.width, 4 * layout.beams):
         raise ValueError(f"snapshot {number} does not have the size of its profile")
