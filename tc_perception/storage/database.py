@@ -37,6 +37,7 @@ _SCHEMA = (
 _TO_FORMAT_2 = (
     "ALTER TABLE snapshots ADD COLUMN doorway TEXT",
     "ALTER TABLE snapshots ADD COLUMN confirmed INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE snapshots ADD COLUMN self_labelled INTEGER NOT NULL DEFAULT 0",
     "PRAGMA user_version = 2",
 )
 _REMEDIES = {

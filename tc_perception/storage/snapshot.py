@@ -59,7 +59,8 @@ class Snapshot:
     `key` identifies it in every data file, so that nothing is imported twice. A `pending` one
     waits for review, perhaps with no label, and is not trained on. `vector` is of the whole frame.
     `doorway` says where the mapped door is in the picture, if that was known. A person has checked
-    the label of a `confirmed` one, so `review` no longer doubts it.
+    the label of a `confirmed` one, so `review` no longer doubts it. The robot gave the label of a
+    `self_labelled` one, and no person has accepted or changed it since.
     """
 
     key: str
@@ -77,6 +78,20 @@ class Snapshot:
     id: int = 0
     doorway: SeenDoorway | None = None
     confirmed: bool = False
+    self_labelled: bool = False
+
+
+class OwnLabel(NamedTuple):
+    """A self-labelled snapshot in brief, with the robot's place."""
+
+    id: int
+    session: int
+    label: str
+    door: str
+    x: float
+    y: float
+    pending: bool
+    deleted: bool
 
 
 class Tally(NamedTuple):

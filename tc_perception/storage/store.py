@@ -17,7 +17,7 @@ from tc_perception.errors import StorageError
 from tc_perception.labels import clean_label, name_key, standard_label
 from tc_perception.layout import Layout
 from tc_perception.storage.database import Database
-from tc_perception.storage.snapshot import Profile, Session, Snapshot, Tally
+from tc_perception.storage.snapshot import OwnLabel, Profile, Session, Snapshot, Tally
 from tc_perception.view import SeenDoorway
 
 PAGE = 1000
@@ -60,9 +60,10 @@ class SnapshotStore:
         with self.transaction() as db:
             self._database.migrate()
             db.executemany(
-                "UPDATE snapshots SET label = ?, door = ?, pending = ?, deleted = ?, confirmed = ? "
-                "WHERE id = ?",
-                [(s.label, s.door, s.pending, s.deleted, s.confirmed, s.id) for s in snapshots],
+                """UPDATE snapshots SET label = :label, door = :door, pending = :pending,
+                   deleted = :deleted, confirmed = :confirmed, self_labelled = self_labelled
+                   AND :self_labelled AND label = :label AND NOT :confirmed WHERE id = :id""",
+                map(vars, snapshots),
             )
 
     def snapshots(self, *, pending: bool = False, deleted: bool = False) -> Iterator[Snapshot]:
@@ -133,13 +134,13 @@ class SnapshotStore:
 
     def relabel(self, ids: Sequence[int], label: str) -> None:
         """Give a label, which also accepts a snapshot that was waiting for review."""
-        self._update(ids, "label = ?, pending = 0", clean_label(label))
+        self._decide(ids, "label = ?, pending = 0", clean_label(label))
 
     def accept(self, ids: Sequence[int]) -> None:
         for number in ids:
             if self._rows("SELECT 1 FROM snapshots WHERE id = ? AND label = ''", number):
                 raise StorageError(f"Snapshot {number} has no label to accept. Give it one.")
-        self._update(ids, "pending = 0")
+        self._decide(ids, "pending = 0")
 
     def delete(self, ids: Sequence[int]) -> None:
         """Mark snapshots as deleted. They stay in the file, and `restore` brings them back."""
@@ -147,6 +148,36 @@ class SnapshotStore:
 
     def restore(self, ids: Sequence[int]) -> None:
         self._update(ids, "deleted = 0")
+
+    def self_labelled(self) -> list[OwnLabel]:
+        """The robot's own labels in the order stored, without reading their vectors."""
+        if not self._has_format_2():
+            return []
+        rows = self._rows(
+            "SELECT id, session, label, door, x, y, pending, deleted FROM snapshots "
+            "WHERE self_labelled ORDER BY id"
+        )
+        return [OwnLabel(*row) for row in rows]
+
+    def erase(self, ids: Sequence[int]) -> None:
+        """Free the rows and pictures of self-labelled snapshots for good. Any other is left."""
+        with self.transaction() as db:
+            for number in ids:
+                own = "DELETE FROM snapshots WHERE id = ? AND self_labelled"
+                if db.execute(own, (number,)).rowcount:
+                    db.execute("DELETE FROM pictures WHERE id = ?", (number,))
+            used = "SELECT session FROM tallies WHERE number > 0"
+            db.execute(f"DELETE FROM sessions WHERE id NOT IN ({used})")
+            db.execute("DELETE FROM tallies WHERE session NOT IN (SELECT id FROM sessions)")
+
+    def _has_format_2(self) -> bool:
+        return self._rows("PRAGMA user_version") != [(1,)]
+
+    def _decide(self, ids: Sequence[int], change: str, *values: Any) -> None:
+        """A person's decision, which makes the label theirs."""
+        with self.transaction():
+            theirs = ", self_labelled = 0" if self._has_format_2() else ""
+            self._update(ids, change + theirs, *values)
 
     def _door_names(self) -> dict[str, str]:
         """For each stored spelling of a door's name, the first."""
@@ -174,7 +205,7 @@ def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int |
     db.execute("INSERT OR IGNORE INTO profiles (json) VALUES (?)", (profile,))
     number = db.execute(
         """INSERT INTO snapshots VALUES (NULL, ?, ?, (SELECT id FROM sessions WHERE key = ?), ?,
-           (SELECT id FROM profiles WHERE json = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+           (SELECT id FROM profiles WHERE json = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             snapshot.key,
             snapshot.label,
@@ -190,6 +221,7 @@ def _insert(db: sqlite3.Connection, snapshot: Snapshot, picture: bytes) -> int |
             snapshot.deleted,
             snapshot.doorway and snapshot.doorway.to_json(),
             snapshot.confirmed,
+            snapshot.self_labelled,
         ),
     ).lastrowid
     db.execute("INSERT INTO pictures VALUES (?, ?)", (number, picture))
@@ -206,7 +238,7 @@ def _snapshot(
 ) -> Snapshot:
     number, key, label, session, time, profile, vector, ranges, door, x, y, yaw, source = row[:13]
     pending, deleted = row[13:15]
-    doorway, confirmed = row[15:] or (None, False)  # Format 1 lacks these columns.
+    doorway, confirmed, self_labelled = row[15:] or (None, False, False)  # Not in format 1.
     layout = profiles[profile].layout
     if (len(vector), len(ranges or b"")) != (4 * layout.width, 4 * layout.beams):
         raise ValueError(f"snapshot {number} does not have the size of its profile")
@@ -226,4 +258,5 @@ def _snapshot(
         id=number,
         doorway=SeenDoorway.from_json(doorway) if doorway else None,
         confirmed=bool(confirmed),
+        self_labelled=bool(self_labelled),
     )
