@@ -1,6 +1,7 @@
 """Blocked doorways, and the mask that tells Nav2's KeepoutFilter about them."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose
 from tc_perception.settings import KeepoutSettings
 
+FOOTPRINT_TYPE = "geometry_msgs/msg/PolygonStamped"
 BLOCKED = 100
 # Not 0, which would turn unknown space free.
 UNMARKED = -1
@@ -16,8 +18,17 @@ UNMARKED = -1
 HALF_THICKNESS = 1.6
 # A robot that moves less than this beside a block may be one that Nav2 cannot plan for.
 STUCK_METRES, STUCK_SECONDS = 0.1, 5.0
+# Without Nav2's footprint, a robot that stands for this long may be as wide as this radius.
+LONG_STUCK_SECONDS, MAX_RADIUS = 30.0, 1.5
 # Metres past a doorway that show it to be open. Slipping wheels may carry the pose less far.
 THROUGH = 2.5
+
+
+class _Withheld(NamedTuple):
+    """The robot's `side` of the door, 1 or -1, and the `clearance` from which it is painted."""
+
+    side: float
+    clearance: float
 
 
 class Keepout:
@@ -30,11 +41,11 @@ class Keepout:
     def __init__(self, settings: KeepoutSettings) -> None:
         self._settings = settings
         self.expiry: dict[Door, float] = {}
-        self._withheld: dict[Door, float] = {}  # With the robot's side of the door: 1 or -1.
+        self._withheld: dict[Door, _Withheld] = {}
         self._map: OccupancyMap | None = None
         self._other_floors: list[tuple[OccupancyMap, dict[Door, float]]] = []
         self._pose = self._rest = Pose(math.inf, math.inf, 0.0)
-        self._now = self._moved = 0.0
+        self._now = self._moved = self._footprint_radius = 0.0
         self.version = 0
 
     @property
@@ -61,13 +72,21 @@ class Keepout:
             self.version += 1
         return False
 
+    def set_footprint(self, message: Any) -> None:
+        """Take the robot's radius from Nav2's footprint, if that is larger than the setting."""
+        if corners := [(point.x, point.y) for point in message.polygon.points]:
+            radius = float(np.hypot(*(corners - np.mean(corners, axis=0)).T).max())
+            self._footprint_radius = radius if math.isfinite(radius) else 0.0
+
     def block(self, door: Door, pose: Pose, time: float, slack: float = 0.0) -> None:
         """Block or renew. The robot may be up to `slack` metres from `pose`."""
         self._pose = pose
         if door not in self.expiry:
-            if self._clearance(door, pose) <= self._settings.stopping_margin + slack:
-                self._withheld[door] = _side(door, pose)
+            margin = self._settings.stopping_margin
+            if self._clearance(door, pose) <= margin + slack:
+                self._withheld[door] = _Withheld(_side(door, pose), margin)
             else:
+                self._rest, self._moved = pose, self._now
                 self.version += 1
         self.expiry[door] = time + self._settings.block_duration
 
@@ -97,10 +116,10 @@ class Keepout:
                 if clearance <= 0:
                     came_from = before if math.dist(before[:2], pose[:2]) < THROUGH else pose
                     self._withhold(door, came_from)
-            elif _side(door, pose) != self._withheld[door]:
+            elif _side(door, pose) != self._withheld[door].side:
                 if door.distance(pose.x, pose.y) > THROUGH:
                     self.lift(door)
-            elif clearance > self._settings.stopping_margin:
+            elif clearance > self._withheld[door].clearance:
                 del self._withheld[door]
                 self.version += 1
 
@@ -109,12 +128,8 @@ class Keepout:
         for door, expiry in list(self.expiry.items()):
             if time >= expiry:
                 self.lift(door)
-            elif (
-                door not in self._withheld
-                and time - self._moved > STUCK_SECONDS
-                and self._clearance(door, self._pose) <= self._settings.stopping_margin
-            ):
-                self._withhold(door, self._pose)
+            elif door not in self._withheld and time - self._moved > STUCK_SECONDS:
+                self._free_if_stuck(door, time - self._moved)
         if self._other_floors:
             self._other_floors = [f for f in self._other_floors if max(f[1].values()) > time]
 
@@ -132,14 +147,23 @@ class Keepout:
             mask[_strip(door, self._map)] = BLOCKED
         return mask
 
-    def _withhold(self, door: Door, pose: Pose) -> None:
-        self._withheld[door] = _side(door, pose)
+    def _free_if_stuck(self, door: Door, seconds: float) -> None:
+        margin, clearance = self._settings.stopping_margin, self._clearance(door, self._pose)
+        if seconds > LONG_STUCK_SECONDS and not self._footprint_radius:
+            margin = max(margin, MAX_RADIUS - self._settings.robot_radius)
+        if clearance <= margin:
+            self._withhold(door, self._pose, clearance + STUCK_METRES)
+
+    def _withhold(self, door: Door, pose: Pose, clearance: float = 0.0) -> None:
+        clearance = max(clearance, self._settings.stopping_margin)
+        self._withheld[door] = _Withheld(_side(door, pose), clearance)
         self.version += 1
 
     def _clearance(self, door: Door, pose: Pose) -> float:
         """Metres between the robot's edge and the door's strip."""
         thickness = HALF_THICKNESS * self._map.resolution if self._map else 0.0
-        return door.distance(pose.x, pose.y) - thickness - self._settings.robot_radius
+        radius = max(self._settings.robot_radius, self._footprint_radius)
+        return door.distance(pose.x, pose.y) - thickness - radius
 
 
 def _side(door: Door, pose: Pose) -> float:

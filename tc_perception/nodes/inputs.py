@@ -12,6 +12,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from tc_perception.doors.camera_model import is_rectified
+from tc_perception.doors.keepout import FOOTPRINT_TYPE
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.fault import Fault
@@ -22,6 +23,7 @@ from tc_perception.sensing.camera import CAMERA_INFO_TYPE, IMAGE_TYPES, info_top
 from tc_perception.sensing.sonar import MESSAGE_TYPES, RANGE, SCAN
 from tc_perception.settings import LinkSettings
 
+FOOTPRINT_TOPIC = "global_costmap/published_footprint"
 TICK = 0.1
 TICKS_PER_CHECK = 5
 CLOCK_STALLED_AFTER = 1.5
@@ -112,6 +114,7 @@ class Inputs(Generic[Result]):
             ("pose", "pose", POSE_TYPES, flow.on_pose),
             ("odometry", "odom", POSE_TYPES[1:], flow.on_odometry),
             ("map", "map", [MAP_TYPE], flow.on_map),
+            ("footprint", FOOTPRINT_TOPIC, [FOOTPRINT_TYPE], flow.on_footprint),
             ("camera_info", info, [CAMERA_INFO_TYPE], flow.on_camera_info),
         ):
             callback = partial(self._on_navigation, handler)

@@ -214,6 +214,10 @@ class Detector(Flow[Reading]):
             self.door_states.clear()
             self._checkpoints.clear()
 
+    def on_footprint(self, message: Any, time: float) -> None:
+        super().on_footprint(message, time)
+        self.keepout.set_footprint(message)
+
     def tick(self, time: float) -> None:
         super().tick(time)
         self.gate.tick(time)

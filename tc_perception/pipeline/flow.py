@@ -83,6 +83,9 @@ class Flow(ABC, Generic[Result]):
         if self.locator:
             self.locator.on_map(message)
 
+    def on_footprint(self, message: Any, time: float) -> None:
+        self.tick(time)
+
     def on_camera_info(self, message: Any, time: float) -> None:
         self.tick(time)
         if self.locator:

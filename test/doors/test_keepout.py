@@ -13,6 +13,7 @@ from tc_perception.doors.keepout import Keepout
 from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose
 from tc_perception.settings import KeepoutSettings
+from world import Message
 
 SETTINGS = KeepoutSettings()
 FAR = Pose(-50, -50, 0)
@@ -164,6 +165,51 @@ def test_only_a_robot_that_is_stuck_beside_a_block_is_freed(y, speed, freed):
         keepout.lift_entered(Pose(4.6 + speed * time, y, 0))
     assert keepout.blocked == ([] if freed else ["lab"])
     assert drive(keepout, 3) == ["lab"]
+
+
+def stand(keepout, y, start, end):
+    for time in range(start, end):
+        keepout.tick(time)
+        drive(keepout, y)
+    return keepout.blocked
+
+
+def footprint(radius):
+    turns = np.arange(16) * math.tau / 16
+    points = [Message(x=7 + radius * math.cos(a), y=3 + radius * math.sin(a)) for a in turns]
+    return Message(polygon=Message(points=points))
+
+
+@pytest.mark.parametrize("radius", [0.2, 0.9, 2.5])
+def test_no_block_is_painted_on_the_footprint_that_nav2_plans_with(radius):
+    keepout, edge = keepout_on(), 5 - 0.08 - max(radius, SETTINGS.robot_radius)
+    keepout.set_footprint(footprint(radius))
+    keepout.block(LAB, Pose(5, edge - 0.45, 0), 0.0)
+    assert keepout.blocked == []
+    assert stand(keepout, edge - 0.55, 0, 100) == ["lab"]
+    assert drive(keepout, edge - 0.05) == ["lab"]
+    assert drive(keepout, edge + 0.05) == []
+
+
+@pytest.mark.parametrize("radius", [0.9, 1.2, 1.49])
+def test_without_a_footprint_a_wide_robot_is_freed_until_it_has_moved_off(radius):
+    keepout, y = keepout_on(None, LAB), 5 - 0.08 - radius
+    assert stand(keepout, y, 0, 30) == ["lab"]
+    assert stand(keepout, y, 30, 33) == []
+    version = keepout.version
+    assert (stand(keepout, y - 0.05, 33, 100), keepout.version) == ([], version)
+    assert drive(keepout, y - 0.2) == ["lab"]
+
+
+def test_a_robot_that_waits_further_off_keeps_its_block():
+    assert stand(keepout_on(None, LAB), 3.3, 0, 119) == ["lab"]
+
+
+def test_standing_before_the_block_does_not_count_as_being_stuck():
+    keepout = keepout_on()
+    stand(keepout, 3.8, 0, 60)
+    keepout.block(LAB, Pose(5, 3.8, 0), 60.0)
+    assert stand(keepout, 3.8, 60, 80) == ["lab"]
 
 
 @pytest.mark.parametrize("other", [walls(0, 60, 199), walls(0, 199), walls(0, 30, 100, 199)])

@@ -4,6 +4,7 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Point32, PolygonStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import OccupancyGrid
@@ -122,6 +123,15 @@ def test_a_huge_new_map_is_followed_and_readings_go_on(robot, place):
     robot.show("open")
     wait_for(lambda: not blocked(robot) and readings)
     assert robot.alerted == ["closed", "open"]
+
+
+def test_a_block_that_would_touch_nav2s_footprint_is_withheld(robot, place):
+    place(robot)
+    block(robot)
+    wide = PolygonStamped()
+    wide.polygon.points = [Point32(x=x, y=y) for x in (1.0, 5.0) for y in (2.0, 3.0)]
+    robot.ring = lambda label, number: [("global_costmap/published_footprint", wide)]
+    wait_for(lambda: not blocked(robot), "the robot to be freed", seconds=20)
 
 
 def odometry(x):
