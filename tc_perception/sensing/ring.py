@@ -5,6 +5,7 @@ All times are times of arrival. A stamp is used only to recognise a message that
 
 import math
 from collections import deque
+from collections.abc import Callable
 from statistics import median_low
 from typing import Any
 
@@ -15,9 +16,16 @@ from tc_perception.fault import Fault
 from tc_perception.layout import MAX_DEAD_SHARE
 from tc_perception.sensing.camera import SILENT_AFTER, stamp_of
 from tc_perception.sensing.mounts import SECTOR_CENTRES, Beams, GetMount, in_base_frame, to_sectors
-from tc_perception.sensing.sonar import DEFAULT_CONE, source_for
+from tc_perception.sensing.sonar import DEFAULT_CONE, ArraySource, CloudSource, RangeSource, Source
+from tc_perception.sensing.sonar_scan import ScanSource
 from tc_perception.settings import SensorSettings
 
+SOURCES: dict[str, Callable[[SensorSettings], Source]] = {
+    "scan": ScanSource,
+    "range": RangeSource,
+    "array": ArraySource,
+    "cloud": CloudSource,
+}
 SLOWEST_SWEEP = 2.0
 DEAD_AFTER_SWEEPS = 2.5
 DEAD_AFTER_SECONDS = 0.5
@@ -48,7 +56,7 @@ class Ring:
     """
 
     def __init__(self, settings: SensorSettings) -> None:
-        self._source = source_for(settings)
+        self._source = SOURCES[settings.sonar_type](settings)
         self._has_stamps = settings.sonar_type != "array"
         self._kind = settings.sonar_type
         self.cone, self.sector_angles = DEFAULT_CONE, SECTOR_CENTRES
