@@ -2,13 +2,19 @@
 /**:
   ros__parameters:
 
-    # --- The classifier's files.
-    # The model file. Required. Reloaded when the file or this changes.
+    # --- The classifier's files, and the other classifiers that it hears.
+    # The model file. Required. Reloaded when the file or this changes. May be set while the node
+    # runs.
     # model: ""
-    # Data file that doubtful frames are queued in. Without it no image is stored.
+    # Data file that doubtful frames are queued in. Without it no image is stored. May be set while
+    # the node runs.
     # doubtful_data: ""
-    # The most doubtful frames that may wait for review. (1 to 10000)
+    # The most doubtful frames that may wait for review. (1 to 10000) May be set while the node
+    # runs.
     doubtful_limit: 50
+    # The namespaces of the classifiers of this robot's other cameras. What they confirm counts in
+    # this one's mask and door/states. Needs `doors`.
+    # other_cameras: [rear]
 
     # --- How the camera and the sonar ring are read.
     # What the ring sends: scan (LaserScan), range (Range), array (Float32MultiArray), cloud
@@ -44,7 +50,8 @@
     hold: 3.0
 
     # --- Which mapped door the robot is looking at.
-    # YAML file of named doors. Without it, no map or pose is needed.
+    # YAML file of named doors. Without it, no map or pose is needed. May be set while the node
+    # runs.
     # doors: ""
     # The robot's frame in TF. Without it, base_footprint or base_link.
     # base_frame: ""
@@ -76,7 +83,7 @@
     # --- When a closed door is painted into the keepout mask.
     # Seconds that a block outlives its last confirmation. (0.5 to 86400)
     block_duration: 120.0
-    # The robot's radius in metres. (0 to 5)
+    # The robot's radius in metres, unless Nav2's footprint is larger. (0 to 5)
     robot_radius: 0.3
     # Metres beyond the radius within which no block is painted, and a stuck robot is freed. (0 to
     # 10)

@@ -5,11 +5,12 @@
     # --- The collector's files and labels.
     # The data file. Required. Created if it does not exist.
     # data: ""
-    # The label of the next snapshots.
+    # The label of the next snapshots. May be set while the node runs.
     # label: ""
-    # The name of the door in view. Without it, the door map names it.
+    # The name of the door in view. Without it, the door map names it. May be set while the node
+    # runs.
     # door: ""
-    # Where re-clustering writes the model.
+    # Where re-clustering writes the model. May be set while the node runs.
     # model: ""
     # Label approaches to mapped doors by their outcome, for review. Needs `doors`.
     experience: false
@@ -58,27 +59,33 @@
     min_change: 0.01
 
     # --- What is learned, and how.
-    # The task that the model is for.
+    # The task that the model is for. May be set while the node runs.
     task: "door"
-    # YAML file of task definitions. Without it they are derived from the data.
+    # YAML file of task definitions. Without it they are derived from the data. May be set while the
+    # node runs.
     # tasks: ""
     # knn: KNN under a cluster-selected metric. paper: Thrun and O'Sullivan's exact method. ella:
-    # ELLA's linear models. (one of knn, paper, ella)
+    # ELLA's linear models. (one of knn, paper, ella) May be set while the node runs.
     learner: "knn"
     # What the grid covers: the whole frame, or each mapped doorway. Without it, doorway if the
-    # snapshots record where theirs is. (one of frame, doorway)
+    # snapshots record where theirs is. (one of frame, doorway) May be set while the node runs.
     # view: ""
     # The doorway's box in a fixed view, as X0,Y0,X1,Y1 in shares of the picture's width and height.
+    # May be set while the node runs.
     # region: ""
-    # A model from `starter` to build on, so that untaught doors are judged too.
+    # A model from `starter` to build on, so that untaught doors are judged too. May be set while
+    # the node runs.
     # starter: ""
-    # Leave the sonar out, so that snapshots with and without it can mix.
+    # Leave the sonar out, so that snapshots with and without it can mix. May be set while the node
+    # runs.
     camera_only: false
-    # Use only this sensor profile, as `inspect` numbers them. 0 means all. (0 to 10000)
+    # Use only this sensor profile, as `inspect` numbers them. 0 means all. (0 to 10000) May be set
+    # while the node runs.
     profile: 0
 
     # --- Which mapped door the robot is looking at.
-    # YAML file of named doors. Without it, no map or pose is needed.
+    # YAML file of named doors. Without it, no map or pose is needed. May be set while the node
+    # runs.
     # doors: ""
     # The robot's frame in TF. Without it, base_footprint or base_link.
     # base_frame: ""

@@ -169,7 +169,9 @@ class GateSettings(Settings):
 class DoorSettings(Settings):
     """Which mapped door the robot is looking at."""
 
-    doors: str = setting("", "YAML file of named doors. Without it, no map or pose is needed.")
+    doors: str = setting(
+        "", "YAML file of named doors. Without it, no map or pose is needed.", live=True
+    )
     base_frame: str = setting(
         "", "The robot's frame in TF. Without it, base_footprint or base_link."
     )
@@ -227,7 +229,9 @@ class KeepoutSettings(Settings):
     block_duration: float = setting(
         120.0, "Seconds that a block outlives its last confirmation.", within=(0.5, 86400)
     )
-    robot_radius: float = setting(0.3, "The robot's radius in metres.", within=(0, 5))
+    robot_radius: float = setting(
+        0.3, "The robot's radius in metres, unless Nav2's footprint is larger.", within=(0, 5)
+    )
     stopping_margin: float = setting(
         0.5,
         "Metres beyond the radius within which no block is painted, and a stuck robot is freed.",
@@ -305,7 +309,7 @@ class TrainSettings(Settings):
 
 @dataclass(frozen=True)
 class ClassifierSettings(Settings):
-    """The classifier's files."""
+    """The classifier's files, and the other classifiers that it hears."""
 
     model: str = setting(
         "", "The model file. Required. Reloaded when the file or this changes.", live=True
@@ -317,6 +321,11 @@ class ClassifierSettings(Settings):
     )
     doubtful_limit: int = setting(
         50, "The most doubtful frames that may wait for review.", within=(1, 10000), live=True
+    )
+    other_cameras: tuple[str, ...] = setting(
+        (),
+        "The namespaces of the classifiers of this robot's other cameras. What they confirm counts "
+        "in this one's mask and door/states. Needs `doors`.",
     )
 
 

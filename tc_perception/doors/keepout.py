@@ -1,6 +1,7 @@
 """Blocked doorways, and the mask that tells Nav2's KeepoutFilter about them."""
 
 import math
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class Keepout:
         self._settings = settings
         self.expiry: dict[Door, float] = {}
         self._withheld: dict[Door, _Withheld] = {}
+        self._mapped: Collection[Door] | None = None
         self._map: OccupancyMap | None = None
         self._other_floors: list[tuple[OccupancyMap, dict[Door, float]]] = []
         self._pose = self._rest = Pose(math.inf, math.inf, 0.0)
@@ -51,7 +53,15 @@ class Keepout:
     @property
     def blocked(self) -> list[str]:
         """The doors that are painted."""
-        return sorted(door.name for door in self.expiry if door not in self._withheld)
+        return sorted(door.name for door in self._painted())
+
+    def set_doors(self, doors: Collection[Door]) -> None:
+        """Lift the blocks of all other doors. Those on other floors wait for their door map."""
+        painted, self._mapped = self._painted(), set(doors)
+        self.expiry = {door: time for door, time in self.expiry.items() if door in self._mapped}
+        self._withheld = {door: how for door, how in self._withheld.items() if door in self.expiry}
+        if self._painted() != painted:
+            self.version += 1
 
     def set_map(self, site_map: OccupancyMap) -> bool:
         """Whether this is another floor's map, to which the blocks so far do not apply."""
@@ -82,6 +92,8 @@ class Keepout:
         """Block or renew. The robot may be up to `slack` metres from `pose`."""
         self._pose = pose
         if door not in self.expiry:
+            if time + self._settings.block_duration <= self._now:
+                return
             margin = self._settings.stopping_margin
             if self._clearance(door, pose) <= margin + slack:
                 self._withheld[door] = _Withheld(_side(door, pose), margin)
@@ -143,9 +155,13 @@ class Keepout:
         if self._map is None:
             return None
         mask = np.full(self._map.shape, UNMARKED, np.int8)
-        for door in self.expiry.keys() - self._withheld.keys():
+        for door in self._painted():
             mask[_strip(door, self._map)] = BLOCKED
         return mask
+
+    def _painted(self) -> set[Door]:
+        doors = self.expiry.keys() - self._withheld.keys()
+        return doors if self._mapped is None else doors.intersection(self._mapped)
 
     def _free_if_stuck(self, door: Door, seconds: float) -> None:
         margin, clearance = self._settings.stopping_margin, self._clearance(door, self._pose)

@@ -11,8 +11,10 @@ from std_srvs.srv import Trigger
 from tc_perception import settings
 from tc_perception.errors import SettingsError
 from tc_perception.nodes.diagnostics import Diagnostics
+from tc_perception.nodes.door_map_watcher import DoorMapWatcher
+from tc_perception.nodes.door_states import STATES_TYPE, confirmations_in
 from tc_perception.nodes.doubtful import DoubtfulQueue
-from tc_perception.nodes.inputs import Inputs
+from tc_perception.nodes.inputs import Inputs, flow_clock
 from tc_perception.nodes.model_watcher import ModelWatcher
 from tc_perception.nodes.outputs import Outputs
 from tc_perception.nodes.parameters import Parameters, overriding_arguments
@@ -77,6 +79,8 @@ class DoorClassifier(LifecycleNode):
         given = self._settings
         if not given.values["model"]:
             raise SettingsError("The parameter `model` is required: --ros-args -p model:=door.tcm")
+        if given.values["other_cameras"] and not given.values["doors"]:
+            raise SettingsError("`other_cameras` needs a door map: set `doors`.")
         self._detector = Detector(
             None,
             given[settings.SensorSettings],
@@ -85,6 +89,7 @@ class DoorClassifier(LifecycleNode):
             given[settings.KeepoutSettings],
         )
         self._models = ModelWatcher(self._detector.set_model, self.get_logger().info)
+        self._doors = DoorMapWatcher(self._detector, given.values["doors"], self.get_logger().info)
         path = Path(given.values["model"]).expanduser()
         # The collector may be about to write the file. And with a door map, a node that has just
         # been respawned must stay up to lift its predecessor's blocks, model or no model.
@@ -92,12 +97,15 @@ class DoorClassifier(LifecycleNode):
             self._models.wait_for(path)
         else:
             self._models.load(path)
-        self._outputs = Outputs(self, self._detector)
+        self._outputs = Outputs(self, self._detector, flow_clock(self))
         self._configured = True
 
     def _activate(self) -> None:
         qos = self._settings[settings.LinkSettings]
         self._inputs = Inputs(self, self._detector, qos, self._on_reading, self._on_tick)
+        for namespace in self._settings.values["other_cameras"]:
+            topic = f"{namespace.rstrip('/')}/door/states"
+            self._inputs.follow(topic, STATES_TYPE, partial(self._on_other_camera, topic))
 
     def _deactivate(self) -> None:
         if self._inputs:
@@ -117,6 +125,15 @@ class DoorClassifier(LifecycleNode):
     def _change(self, changes: dict[str, Any]) -> None:
         if "model" in changes and self._configured:
             self._models.load(changes["model"])
+        if "doors" in changes and self._configured:
+            self._doors.load(changes["doors"])
+            self._outputs.sync()
+
+    def _on_other_camera(self, topic: str, message: Any, time: float) -> None:
+        if self._inputs:
+            self._detector.tick(time)
+            reported = confirmations_in(message, topic, self._inputs.epoch)
+            self._detector.on_other_camera(topic, reported)
 
     def _on_reading(self, reading: Reading) -> None:
         self._outputs.publish(reading)
@@ -130,12 +147,13 @@ class DoorClassifier(LifecycleNode):
         if not (check and self._inputs):
             return
         self._models.poll()
+        self._doors.poll()
         inputs, detector = self._inputs, self._detector
         door = {"state": detector.state, "blocked": ", ".join(detector.keepout.blocked)}
         self._diagnostics.update(
             detector.sensors,
             inputs.now(),
-            inputs.faults() + self._models.faults + self._doubtful.faults,
+            inputs.faults() + self._models.faults + self._doors.faults + self._doubtful.faults,
             inputs.latencies,
             {"model": self._models.in_use, "door": {**door, "last doubt": detector.reason}},
         )

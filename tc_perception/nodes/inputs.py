@@ -29,6 +29,13 @@ TICKS_PER_CHECK = 5
 CLOCK_STALLED_AFTER = 1.5
 
 
+def flow_clock(node: Node) -> Callable[[], float]:
+    """What gives a flow its time: /clock with use_sim_time, and else the steady clock."""
+    if node.get_parameter("use_sim_time").value:
+        return lambda: node.get_clock().now().nanoseconds / 1e9
+    return time.monotonic
+
+
 class Inputs(Generic[Result]):
     """Calls `on_result` with what the flow makes of an observation, and `on_tick` ten times a
     second, with True every half second. Ticks come from a steady clock, since ROS timers stall
@@ -44,8 +51,7 @@ class Inputs(Generic[Result]):
         on_tick: Callable[[bool], None],
     ) -> None:
         self._node, self._flow, self._on_result, self._on_tick = node, flow, on_result, on_tick
-        simulated = node.get_parameter("use_sim_time").value
-        self.now: Callable[[], float] = self._ros_time if simulated else time.monotonic
+        self.now = flow_clock(node)
         self.latencies: deque[float] = deque(maxlen=100)
         self._clock_moved = (self.now(), time.monotonic())
         self._clock_stalled = False
@@ -63,7 +69,13 @@ class Inputs(Generic[Result]):
     @property
     def epoch(self) -> float:
         """What to add to the flow's time to get ROS time."""
-        return self._ros_time() - self.now()
+        return self._node.get_clock().now().nanoseconds / 1e9 - self.now()
+
+    def follow(self, topic: str, kind: str, handler: Callable[[Any, float], None]) -> None:
+        """Give `handler` the newest message of one more topic, with the flow's time."""
+        callback = partial(self._on_navigation, handler)
+        subscription = AdaptiveSubscription(self._node, topic, [kind], callback, may_latch=True)
+        self._subscriptions[topic] = [subscription]
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
@@ -153,6 +165,3 @@ class Inputs(Generic[Result]):
         for subscription in due:
             subscription.adapt()
         self._on_tick(check)
-
-    def _ros_time(self) -> float:
-        return self._node.get_clock().now().nanoseconds / 1e9

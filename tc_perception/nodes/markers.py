@@ -14,9 +14,16 @@ GREY = (0.6, 0.6, 0.6)
 
 
 def door_markers(
-    doors: Sequence[Door], frame: str, states: Mapping[str, str], blocked: Sequence[str]
+    frame: str,
+    doors: Sequence[Door],
+    states: Mapping[str, str],
+    blocked: Sequence[str],
+    earlier_doors: int,
 ) -> MarkerArray:
-    """A bar between the jambs and a caption, in the colour of the last confirmed state."""
+    """A bar between the jambs and a caption, in the colour of the last confirmed state.
+
+    The markers that are left over from a longer list of `earlier_doors` are deleted.
+    """
     markers = []
     for number, door in enumerate(doors):
         state = states.get(door.name, UNKNOWN)
@@ -31,4 +38,6 @@ def door_markers(
         caption.scale.z = 0.3
         bar.header.frame_id = caption.header.frame_id = frame
         markers += [bar, caption]
+    for number in range(len(doors), earlier_doors):
+        markers += [Marker(ns=ns, id=number, action=Marker.DELETE) for ns in ("doorways", "names")]
     return MarkerArray(markers=markers)

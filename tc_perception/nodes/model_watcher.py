@@ -28,7 +28,7 @@ class ModelWatcher:
     def load(self, path: str | Path) -> None:
         """Take the model at `path` now and follow that file, or raise and change nothing."""
         path = Path(path).expanduser()
-        signature = _signature(path)
+        signature = file_signature(path)
         model = load_model(path)
         self._use_model(model)
         release_free_memory()
@@ -54,7 +54,7 @@ class ModelWatcher:
         self.poll()
 
     def poll(self) -> None:
-        if self._path is None or (signature := _signature(self._path)) == self._signature:
+        if self._path is None or (signature := file_signature(self._path)) == self._signature:
             return
         self._signature = signature
         try:
@@ -64,7 +64,7 @@ class ModelWatcher:
             self._fault = Fault("model", str(error), f"{error} {consequence}", not self.in_use)
 
 
-def _signature(path: Path) -> tuple[int, ...]:
+def file_signature(path: Path) -> tuple[int, ...]:
     try:
         stat = path.stat()
     except OSError:

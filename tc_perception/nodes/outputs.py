@@ -1,6 +1,8 @@
 """What door_classifier publishes."""
 
+import time
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -11,15 +13,21 @@ from std_msgs.msg import String
 
 from tc_perception.labels import CLOSED
 from tc_perception.nodes.diagnostics import status
+from tc_perception.nodes.door_states import STATES_TYPE, states_message
 from tc_perception.nodes.subscriptions import LATCHED, message_class
 from tc_perception.pipeline.detector import Detector, Reading
 
+STATES_PERIOD = 0.9
+
 
 class Outputs:
-    """The state and the mask go out on change only. The rest is built only while subscribed."""
+    """The state and the mask go out on change only, and door/states each second as well.
 
-    def __init__(self, node: Node, detector: Detector) -> None:
-        self._node, self._detector = node, detector
+    The rest is built only while subscribed. `now` gives the detector's time.
+    """
+
+    def __init__(self, node: Node, detector: Detector, now: Callable[[], float]) -> None:
+        self._node, self._detector, self._now = node, detector, now
         self._publishers: dict[str, Any] = {
             "state": node.create_publisher(String, "door/state", LATCHED),
             "alert": node.create_publisher(DiagnosticArray, "door/alert", 10),
@@ -29,6 +37,7 @@ class Outputs:
         if detector.locator:
             for name, kind in (
                 ("keepout_mask", "nav_msgs/msg/OccupancyGrid"),
+                ("states", STATES_TYPE),
                 ("markers", "visualization_msgs/msg/MarkerArray"),
             ):
                 self._publishers[name] = node.create_publisher(
@@ -37,10 +46,12 @@ class Outputs:
         self._state = ""
         self._mask_version = 0
         self._markers: Any = None
+        self._states: Any = None
+        self._states_due = 0.0
         self.sync()
 
     def close(self) -> None:
-        for name in self._publishers.keys() & {"state", "keepout_mask"}:
+        for name in self._publishers.keys() & {"state", "states", "keepout_mask"}:
             self._publishers[name].wait_for_all_acked(Duration(seconds=2))
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)
@@ -66,8 +77,13 @@ class Outputs:
             if detector.keepout.version != self._mask_version:
                 self._mask_version = detector.keepout.version
                 self._publish_mask()
-            if self._subscribed("markers"):
-                self._publish_markers()
+            doors = detector.locator.doors
+            states = doors, detector.door_states, detector.keepout.blocked
+            if states != self._states or time.monotonic() >= self._states_due:
+                self._states, self._states_due = states, time.monotonic() + STATES_PERIOD
+                self._publish_states([door.name for door in doors])
+                if self._subscribed("markers"):
+                    self._publish_markers(detector.locator.map_frame)
 
     def _subscribed(self, name: str) -> bool:
         return self._publishers[name].get_subscription_count() > 0
@@ -84,15 +100,22 @@ class Outputs:
         message.header.stamp = self._node.get_clock().now().to_msg()
         publisher.publish(message)
 
-    def _publish_markers(self) -> None:
+    def _publish_states(self, names: list[str]) -> None:
+        detector, stamp = self._detector, self._node.get_clock().now()
+        self._publishers["states"].publish(
+            states_message(
+                names, detector.confirmations, detector.keepout.blocked, self._now(), stamp
+            )
+        )
+
+    def _publish_markers(self, frame: str) -> None:
         from tc_perception.nodes.markers import door_markers
 
-        detector, locator = self._detector, self._detector.locator
-        if locator:
-            shown = locator.map_frame, dict(detector.door_states), detector.keepout.blocked
-            if shown != self._markers:
-                self._markers = shown
-                self._publishers["markers"].publish(door_markers(locator.doors, *shown))
+        doors, states, blocked = self._states
+        if (shown := (frame, doors, states, blocked)) != self._markers:
+            earlier_doors = len(self._markers[1]) if self._markers else 0
+            self._markers = shown
+            self._publishers["markers"].publish(door_markers(*shown, earlier_doors))
 
     def _publish_debug_image(self, reading: Reading) -> None:
         from tc_perception.pipeline.debug_image import draw_reading

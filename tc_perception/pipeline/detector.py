@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tc_perception import reasons
@@ -22,6 +24,9 @@ from tc_perception.sensing.pairing import Observation
 from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
 from tc_perception.view import DOORWAY, SeenDoorway
+
+# Seconds within which two reports from another classifier are of the same confirmation.
+SAME_TIME = 0.05
 
 
 class Reading(NamedTuple):
@@ -45,11 +50,19 @@ class Reading(NamedTuple):
         return self, *self.others
 
 
+class Confirmation(NamedTuple):
+    """A door's last confirmed state. `source` names another camera's classifier, or is empty."""
+
+    state: str
+    time: float
+    source: str = ""
+
+
 class _Checkpoint(NamedTuple):
     """What was known of the doors before the picture of `time` was first read."""
 
     time: float
-    door_states: dict[str, str]
+    confirmations: dict[str, Confirmation]
     block_expiry: dict[Door, float]
 
 
@@ -70,7 +83,8 @@ class Detector(Flow[Reading]):
         self._gates: defaultdict[str, Gate] = defaultdict(lambda: Gate(gate))
         self.gate = self._gates[""]  # That of the door which `state` is of.
         self.keepout = Keepout(keepout or KeepoutSettings())
-        self.door_states: dict[str, str] = {}
+        self.confirmations: dict[str, Confirmation] = {}
+        self._now = self._cleared = -math.inf
         self._checkpoints: deque[_Checkpoint] = deque(maxlen=MAX_BUFFERS + 1)
         self._pictures = PictureCheck()
         self.model: Model | None = None
@@ -113,7 +127,7 @@ class Detector(Flow[Reading]):
         period = self.sensors.sweep_period
         alert = gate.update(label, observation.time, door=name or gate.door, sweep_period=period)
         if door and gate.confirmed:
-            self._update_door(door, label, observation.time)
+            self._update_door(door, Confirmation(label, observation.time))
         return Reading(
             observation,
             label,
@@ -136,8 +150,8 @@ class Detector(Flow[Reading]):
         for gate in self._gates.values():
             gate.reset()
 
-    def _update_door(self, door: Door, state: str, time: float) -> None:
-        self.door_states[door.name] = state
+    def _update_door(self, door: Door, confirmation: Confirmation) -> None:
+        state, time, _ = self.confirmations[door.name] = confirmation
         if state == OPEN:
             self.keepout.lift(door)
         elif state == CLOSED and self.locator and (pose := self.locator.tracker.pose):
@@ -169,13 +183,13 @@ class Detector(Flow[Reading]):
     def _save_checkpoint(self) -> None:
         since = self.sensors.freeze.picture_since
         if not self._checkpoints or self._checkpoints[-1].time < since:
-            states, expiry = dict(self.door_states), dict(self.keepout.expiry)
+            states, expiry = dict(self.confirmations), dict(self.keepout.expiry)
             self._checkpoints.append(_Checkpoint(since, states, expiry))
 
     def _undo_frozen_readings(self) -> None:
         since = self.sensors.freeze.picture_since
         if before := next((c for c in self._checkpoints if c.time >= since), None):
-            self.door_states = before.door_states
+            self.confirmations = before.confirmations
             self.keepout.restore(before.block_expiry, self.pose)
         self._checkpoints.clear()
         self._reset_gates()
@@ -183,6 +197,41 @@ class Detector(Flow[Reading]):
     @property
     def state(self) -> str:
         return self.gate.state
+
+    @property
+    def door_states(self) -> dict[str, str]:
+        return {name: confirmation.state for name, confirmation in self.confirmations.items()}
+
+    def set_doors(self, doors: Sequence[Door]) -> None:
+        """A door that is gone or has moved loses its state and its block. The others keep them."""
+        gone = (
+            {door.name for door in self.locator.doors if door not in doors} if self.locator else ()
+        )
+        super().set_doors(doors)
+        self.keepout.set_doors(doors)
+        for name in gone:
+            self._gates.pop(name, None)
+            self.confirmations.pop(name, None)
+            for checkpoint in self._checkpoints:
+                checkpoint.confirmations.pop(name, None)
+        if self.gate.door in gone:
+            self.gate = self._gates[""]
+            self.gate.reset()
+        if self.model:
+            self._judge = self._judge_for(self.model)
+
+    def on_other_camera(self, source: str, reported: Mapping[str, Confirmation]) -> None:
+        """Take another classifier's newer confirmations, and drop those that it takes back."""
+        if not (self.locator and self.locator.map and self.locator.tracker.pose):
+            return
+        for door in self.locator.doors:
+            new, known = reported.get(door.name), self.confirmations.get(door.name)
+            if known and known.source == source and not (new and new.time > known.time - SAME_TIME):
+                del self.confirmations[door.name]
+                self.keepout.lift(door)
+                known = None
+            if new and new.time > (known.time if known else self._cleared) + SAME_TIME:
+                self._update_door(door, new)
 
     def set_model(self, model: Model) -> None:
         """Use a new model, or raise and keep the old one if it does not fit the sensors."""
@@ -193,32 +242,34 @@ class Detector(Flow[Reading]):
         beams = 0 if absent else self.sensors.beams_with(model.mounted)
         if mismatch := model.sensor_mismatch(beams, self.sensors.reach):
             raise StorageError(mismatch)
-        if model.view.kind != DOORWAY:
-            self._judge = FrameJudge(model, self.locator, self._door_settings)
-        elif self.finder:
-            self._judge = DoorwayJudge(model, self.finder, self.sensors)
-        else:
-            raise StorageError(
-                "The model looks at mapped doorways, so it needs the door map. Give `doors`, or "
-                "train with --view frame."
-            )
+        self._judge = self._judge_for(model)
         self._pictures = PictureCheck(model.grids)
         self.model, self.sensor_mismatch = model, ""
         self.sensors.use_sonar, self.sensors.use_mounts = model.layout.beams > 0, model.mounted
         self._restart_counts()
 
+    def _judge_for(self, model: Model) -> FrameJudge | DoorwayJudge:
+        if model.view.kind != DOORWAY:
+            return FrameJudge(model, self.locator, self._door_settings)
+        if self.finder:
+            return DoorwayJudge(model, self.finder, self.sensors)
+        raise StorageError(
+            "The model looks at mapped doorways, so it needs the door map. Give `doors`, or "
+            "train with --view frame."
+        )
+
     def on_map(self, message: Any, time: float) -> None:
         super().on_map(message, time)
         if self.locator and self.locator.map and self.keepout.set_map(self.locator.map):
             self._reset_gates()
-            self.door_states.clear()
-            self._checkpoints.clear()
+            self._forget_states()
 
     def on_footprint(self, message: Any, time: float) -> None:
         super().on_footprint(message, time)
         self.keepout.set_footprint(message)
 
     def tick(self, time: float) -> None:
+        self._now = time
         super().tick(time)
         self.gate.tick(time)
         self.keepout.tick(time)
@@ -236,7 +287,11 @@ class Detector(Flow[Reading]):
         """Lift every block. A door still in view needs three new readings to be blocked again."""
         self.keepout.clear()
         self._restart_counts()
-        self.door_states.clear()
+        self._forget_states()
+
+    def _forget_states(self) -> None:
+        self._cleared = self._now
+        self.confirmations.clear()
         self._checkpoints.clear()
 
     def interrupt(self) -> None:

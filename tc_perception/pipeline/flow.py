@@ -1,10 +1,11 @@
 """What a Detector and a Recorder share: the inputs through which a node or a bag drives them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Generic, TypeVar
 
-from tc_perception.doors.door_map import load_doors
+from tc_perception.doors.door_map import Door, load_doors
 from tc_perception.doors.locator import Locator
 from tc_perception.doors.poses import Pose
 from tc_perception.fault import Fault
@@ -47,6 +48,11 @@ class Flow(ABC, Generic[Result]):
         if self.locator and observation:
             return self.locator.reading(observation.frame)
         return nullcontext()
+
+    def set_doors(self, doors: Sequence[Door]) -> None:
+        """Replace the doors of a flow that was made with a door map."""
+        if self.locator:
+            self.locator.doors = list(doors)
 
     def on_image(self, message: Any, time: float) -> Result | None:
         self.tick(time)

@@ -1,3 +1,4 @@
+import math
 import signal
 import time
 
@@ -9,11 +10,14 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from graph import cells, values, wait_for
+from tc_perception.nodes.door_map_watcher import DoorMapWatcher
 from tc_perception.nodes.subscriptions import LATCHED
-from world import FACING_LAB, floor, pose
+from tc_perception.pipeline.detector import Detector
+from tc_perception.settings import DoorSettings
+from world import DOORS, FACING_LAB, floor, pose
 
 
 @pytest.fixture
@@ -132,6 +136,80 @@ def test_a_block_that_would_touch_nav2s_footprint_is_withheld(robot, place):
     wide.polygon.points = [Point32(x=x, y=y) for x in (1.0, 5.0) for y in (2.0, 3.0)]
     robot.ring = lambda label, number: [("global_costmap/published_footprint", wide)]
     wait_for(lambda: not blocked(robot), "the robot to be freed", seconds=20)
+
+
+def door_states(messages):
+    return {s.name: {pair.key: pair.value for pair in s.values} for s in messages[-1].status}
+
+
+def test_door_states_follow_a_door_map_that_changes(robot, place, doors_file, tmp_path):
+    hall = "hall: {jambs: [[1, 0.5], [2, 0.5]]}"
+    place(robot)
+    block(robot)
+    robot.label = "no_door"
+    states = robot.listen(DiagnosticArray, "door/states", LATCHED)
+    wait_for(lambda: states and 1 < float(door_states(states)["lab"]["age"]) < 100, "an old state")
+    assert (states[-1].status[0].message, door_states(states)["lab"]["blocked"]) == (
+        "closed",
+        "true",
+    )
+
+    doors_file.write_text("doors: {lab: ")
+    robot.wait_for_words("door map", "previous doors stay")
+    assert "Cannot read" in robot.set("door_classifier", doors="lost.yaml").reason
+    assert "Restart" in robot.set("door_classifier", doors="").reason
+    doors_file.write_text(f"{DOORS[:-1]}, {hall}}}")
+    wait_for(lambda: "hall" in door_states(states) and not robot.diagnostic("door map"))
+    never = {"door": "hall", "state": "unknown", "age": "inf", "blocked": "false"}
+    assert (door_states(states)["hall"], blocked(robot)) == (never, True)
+
+    markers = robot.listen(MarkerArray, "door/markers", LATCHED)
+    wait_for(lambda: markers)
+    (tmp_path / "upstairs.yaml").write_text(f"doors: {{{hall}}}")
+    assert robot.set("door_classifier", doors=str(tmp_path / "upstairs.yaml")).successful
+    wait_for(lambda: list(door_states(states)) == ["hall"] and not blocked(robot))
+    wait_for(
+        lambda: [m.action for m in markers[-1].markers] == [0, 0, Marker.DELETE, Marker.DELETE]
+    )
+
+
+def test_half_a_door_map_is_not_taken_while_it_is_being_written(doors_file):
+    detector = Detector(None, doors=DoorSettings(str(doors_file)))
+    watcher, seen = DoorMapWatcher(detector, str(doors_file), print), []
+    for line in ("doors:", " a: {jambs: [[1, 1], [1, 2]]}", " b: {jambs: [[3, 1], [3, 2]]}", ""):
+        if line:
+            doors_file.write_text(
+                ("" if line == "doors:" else doors_file.read_text()) + line + "\n"
+            )
+        watcher.poll()
+        seen.append([door.name for door in detector.locator.doors])
+    assert (seen, watcher.faults) == ([["lab"]] * 3 + [["a", "b"]], [])
+
+
+def test_front_and_rear_cameras_share_one_mask(robot, place, camera_model, doors_file, monkeypatch):
+    doors_file.write_text(f"{DOORS[:-1]}, back: {{jambs: [[1, 2], [1, 3]]}}}}")
+    front, behind = robot.camera, ["closed"]
+    robot.camera = lambda label, n: [*front(label, n), ("rear/image", front(behind[0], n)[0][1])]
+    place(robot, other_cameras=["rear"])
+    shared = "-r", f"map:={robot.namespace}/map", "-r", f"pose:={robot.namespace}/pose"
+    with monkeypatch.context() as patch:
+        patch.setattr(robot, "namespace", f"{robot.namespace}/rear")
+        robot.start(
+            "door_classifier", *shared, model=camera_model, doors=doors_file, camera_yaw=math.pi
+        )
+    states = robot.listen(DiagnosticArray, "door/states", LATCHED)
+
+    def painted():
+        return {
+            name for name, x in (("lab", 100), ("back", 20)) if cells(robot.masks[-1])[50, x] > 0
+        }
+
+    robot.label = "closed"
+    wait_for(lambda: painted() == {"lab", "back"}, "a block from each camera")
+    robot.label, behind[0] = "no_door", "open"
+    wait_for(lambda: painted() == {"lab"} and door_states(states)["back"]["state"] == "open")
+    robot.publish("pose", pose(3.0, 2.5, math.pi))
+    wait_for(lambda: not painted(), "the rear camera to lift the front camera's block")
 
 
 def odometry(x):
