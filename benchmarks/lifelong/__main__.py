@@ -1,4 +1,4 @@
-"""The tables of docs/lifelong.md: python -m benchmarks.lifelong [accuracy] [selection] [speed]"""
+"""ELLA on the public tables: python -m benchmarks.lifelong [accuracy] [selection] [speed]"""
 
 from __future__ import annotations
 
