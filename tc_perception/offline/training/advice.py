@@ -1,15 +1,16 @@
 """What a collection still lacks, in words for the operator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from tc_perception.offline.training.coverage import ENOUGH, DoorCoverage
 from tc_perception.storage.snapshot import Tally
 from tc_perception.storage.tasks import Task, with_close
 
-ENOUGH = 5
+LISTED = 4
 
 
-def advise(tallies: Sequence[Tally], task: Task) -> list[str]:
+def advise(tallies: Sequence[Tally], task: Task, doors: Sequence[DoorCoverage] = ()) -> list[str]:
     task = with_close(task, {tally.label for tally in tallies})
     counts: Counter[str] = Counter()
     sessions: defaultdict[int, set[str]] = defaultdict(set)
@@ -26,4 +27,17 @@ def advise(tallies: Sequence[Tally], task: Task) -> list[str]:
     ]
     if len(counts) > 1 and all(len(names) == 1 for names in sessions.values()):
         advice.append("each label comes from its own session, so the model may learn the light")
+    if lacking := [door.name for door in doors if not door.complete]:
+        advice.append(
+            f"{listed(lacking)}: take {ENOUGH} of open and of closed from each side; `suggest` "
+            "says which are missing"
+        )
     return advice
+
+
+def listed(names: Iterable[str], most: int = LISTED) -> str:
+    """As in "a, b, c and 5 more"."""
+    names = list(names)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

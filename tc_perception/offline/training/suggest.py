@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,8 @@ from tc_perception.learning.lifelong.task_selection import (
     check_selector,
 )
 from tc_perception.learning.selection import rank_pilots
-from tc_perception.offline.training.advice import ENOUGH
+from tc_perception.offline.training.advice import listed
+from tc_perception.offline.training.coverage import ENOUGH
 from tc_perception.offline.training.dataset import Dataset, load_dataset
 from tc_perception.offline.training.tasks import at_each_door, label_pairs
 from tc_perception.settings import TrainSettings
@@ -34,7 +34,6 @@ TARGETED, WITHOUT_TARGET = "targeted", "diversity"
 PILOT = 2
 LEARNED = 10
 MAX_CANDIDATES = 200
-LISTED_LABELS = 4
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class _TaskCounts:
     def entry(self, labels: list[str], why: str) -> dict[str, Any]:
         return {
             "task": self.task.name,
-            "reason": f"collect {_listed(labels)}; {why}",
+            "reason": f"collect {listed(labels)}; {why}",
             "labels": labels,
             "door": self.task.door,
             "snapshots": self.counts,
@@ -186,10 +185,3 @@ def _pilot_entry(counted: _TaskCounts, rank: RankedTask, target: str) -> dict[st
     }[rank.measure]
     figures = {"score": rank.score, "measure": rank.measure, "novelty": rank.novelty}
     return counted.entry(counted.labels_below(LEARNED), why) | figures
-
-
-def _listed(labels: Iterable[str]) -> str:
-    names = list(labels)
-    if len(names) > LISTED_LABELS:
-        names[LISTED_LABELS - 1 :] = [f"{len(names) - LISTED_LABELS + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
