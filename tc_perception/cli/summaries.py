@@ -6,7 +6,8 @@ from typing import Any
 from tc_perception.cli.output import counted, say, say_all, table
 
 Result = Mapping[str, Any]
-MAX_NOTES = 10
+MAX_IMPORT_NOTES, MAX_MODEL_NOTES = 10, 5
+MAX_DOORS = 12
 
 
 def imported(result: Result) -> None:
@@ -15,9 +16,7 @@ def imported(result: Result) -> None:
     if result["skipped"]:
         say(f"Skipped: {counted(result['skipped'])}.")
     say(f"The data file now has {result['snapshots']}: {counted(result['labels'])}.")
-    say_all("", result["notes"][:MAX_NOTES])
-    if more := len(result["notes"][MAX_NOTES:]):
-        say(f"... and {more} more notes; --json has them all.")
+    _say_notes("", result["notes"], MAX_IMPORT_NOTES)
 
 
 def trained(result: Result) -> None:
@@ -26,6 +25,9 @@ def trained(result: Result) -> None:
 
 
 def model(result: Result) -> None:
+    """Support tasks and the metric are for --json and the report of `evaluate`."""
+    from tc_perception.offline.training.advice import listed
+    from tc_perception.offline.training.tasks import without_session_key
     from tc_perception.view import FRAME, View
 
     sonar = f"{result['beams']} sonar beams" if result["beams"] else "camera only"
@@ -34,19 +36,19 @@ def model(result: Result) -> None:
     say(f"Learner: {result['learner']}. Encoder: {result['encoder']}, {sonar}.")
     say(f"It looks at {View(result.get('view', FRAME), tuple(result.get('region', ())))}.")
     if result["doors"]:
-        say(f"Doors with a classifier of their own: {', '.join(result['doors'])}.")
-    for door, others in result.get("drew_on", {}).items():
-        say(f"For {door}, it also drew on what it knows of {', '.join(others)}.")
-    if result["support_tasks"]:
-        tasks, changed = len(result["support_tasks"]), len(result["recomputed"])
-        say(f"Support tasks: {tasks}, of which {changed} were recomputed.")
+        say(f"Doors with a classifier of their own: {listed(result['doors'], MAX_DOORS)}.")
+    if helped := result.get("drew_on"):
+        say(f"Doors that also learned from other doors: {len(helped)}.")
     if result["placed_with"]:
-        say(f"Placed with: {', '.join(result['placed_with'])}.")
-    heaviest = sorted(result["metric"].items(), key=lambda item: -item[1])[:4]
-    if heaviest:
-        say(f"Metric: {', '.join(f'{name} {weight:.0%}' for name, weight in heaviest)}.")
-    say_all("Note: ", result["notes"])
+        say(f"Placed with: {listed(map(without_session_key, result['placed_with']))}.")
+    _say_notes("Note: ", result["notes"], MAX_MODEL_NOTES)
     say_all("To do: ", result.get("advice", []))
+
+
+def _say_notes(prefix: str, notes: list[str], most: int) -> None:
+    say_all(prefix, notes[:most])
+    if notes[most:]:
+        say(f"... and {len(notes) - most} more; --json has every note.")
 
 
 def inspected(result: Result) -> None:
@@ -63,10 +65,21 @@ def _data(result: Result) -> None:
     say(
         f"{result['path']}: {result['snapshots']} snapshots (format {result['format']}).", bold=True
     )
-    for title, counts in (("Labels", result["labels"]), ("Doors", result["doors"])):
-        if counts:
-            say(f"{title}: {counted(counts)}.")
-    say(f"Waiting for review: {result['pending']}. Deleted: {result['deleted']}.")
+    if result["labels"]:
+        say(f"Labels: {counted(result['labels'])}.")
+    if result["doors"]:
+        say(f"Doors: {counted(result['doors'])}.")
+    say(f"With no door: {result['without_door']}. With a doorway outlined: {result['doorways']}.")
+    say(
+        f"Waiting for review: {result['pending']}. Confirmed: {result['confirmed']}. "
+        f"Deleted: {result['deleted']}."
+    )
+    if result["self_labelled"]:
+        say(f"Labelled by the robot: {result['self_labelled']}. `forget` takes those back.")
+    if result["coverage"]:
+        sides = ((door["door"], side) for door in result["coverage"] for side in door["sides"])
+        rows = ((door, side["side"], *side["snapshots"].values()) for door, side in sides)
+        table(("Door", "From", "Open", "Closed"), rows)
     table(("Session", "Snapshots"), (session.values() for session in result["sessions"]))
     profiles = enumerate(result["profiles"], 1)
     table(("Profile", "Sensors", "Snapshots"), ((n, *profile.values()) for n, profile in profiles))

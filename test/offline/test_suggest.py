@@ -68,7 +68,7 @@ def test_diversity_wants_what_is_new_and_targeted_what_is_like_the_target(pilots
     assert general["learned"] == ["door at lab"]
     aimed = run("suggest", "--data", pilots, "--target", "door")
     assert (aimed["selector"], names(aimed)[0]) == ("targeted", "door at attic")
-    assert suggest(pilots) == aimed and not aimed["notes"]
+    assert suggest(pilots).items() <= aimed.items() and not aimed["notes"]
 
 
 def test_a_general_selector_says_that_it_ignores_the_target(pilots):

@@ -1,7 +1,6 @@
 """Measures a data file's model on held-out snapshots, and writes the report."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,24 +8,33 @@ from typing import Any
 
 import numpy as np
 
-from tc_perception.labels import UNKNOWN
+from tc_perception.doors.door_map import Door, load_doors
+from tc_perception.errors import LearningError
 from tc_perception.layout import BUILT_IN_WIDTHS, Layout
-from tc_perception.learning.clustering.clusters import TaskClusters
 from tc_perception.learning.splits import even_sample
-from tc_perception.offline.evaluation import verdict
-from tc_perception.offline.evaluation.folds import Fold, sessions_of, split
+from tc_perception.offline.evaluation import figures, verdict
+from tc_perception.offline.evaluation.doors import judge_doors
+from tc_perception.offline.evaluation.folds import Fold, Split, sessions_of, split, strata_of
 from tc_perception.offline.evaluation.report import write_report
-from tc_perception.offline.evaluation.trials import MODEL, PLAIN, SONAR, Trials, main_pair, scores
+from tc_perception.offline.evaluation.trials import (
+    ANSWER,
+    MODEL,
+    PLAIN,
+    SONAR,
+    Trials,
+    main_pair,
+    scores,
+)
 from tc_perception.offline.rendering.html_page import check_replaceable
 from tc_perception.offline.training.advice import advise
+from tc_perception.offline.training.coverage import Coverage
 from tc_perception.offline.training.dataset import Dataset, load_dataset, vectors_of
+from tc_perception.pipeline.model import Model
 from tc_perception.progress import Progress, quietly
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
 
 MAX_SNAPSHOTS = 1500
-MAX_MISTAKES = 12
-MAX_LEVELS = 8
 
 
 def evaluate(
@@ -36,6 +44,7 @@ def evaluate(
     *,
     encoders: Sequence[str] = (),
     max_range: float | None = None,
+    doors: str | Path | None = None,
     progress: Progress = quietly,
 ) -> dict[str, Any]:
     """The model has the first of `encoders`, or that of the data. The others are compared."""
@@ -44,42 +53,33 @@ def evaluate(
     if page:
         check_replaceable(page)
     named = [Layout.of(encoder).encoder for encoder in encoders]
+    mapped = load_doors(doors) if doors else []
     with SnapshotStore(data) as store:
         whole = load_dataset(store, settings, max_range=max_range, progress=progress)
-        labels_of = np.array([snapshot.label for snapshot in whole.snapshots])
-        sample = whole.take(even_sample(MAX_SNAPSHOTS, labels_of, sessions_of(whole)))
-        parts = split(sample)
-        trials, answers = {}, {}
-        for name in dict.fromkeys([*(named or [whole.layout.encoder]), *BUILT_IN_WIDTHS]):
-            trials[name] = Trials(_encoded(store, sample, name, progress), settings.learner)
-            answers[name] = _held_out(trials[name], parts.folds, progress)
-        encoder = next(iter(trials))
-        own, results = trials[encoder], answers[encoder]
-        labels = dict(sorted(Counter(map(str, results["truth"])).items()))
-        classes, sessions = list(labels), len(set(sessions_of(sample)[results["row"]]))
-        methods = {MODEL: results, **_baselines(own, parts.folds, classes)}
-        curves = own.curves(parts.folds, progress)
-        progress("Fitting on everything", 0, 1)
-        model = own.fit(np.arange(len(sample.snapshots)))
+        coverage = Coverage.of(whole.snapshots, mapped)
+        sample = _sample(whole, coverage)
+        parts = split(sample, coverage)
+        names = list(dict.fromkeys([*(named or [whole.layout.encoder]), *BUILT_IN_WIDTHS]))
+        trials = [Trials(_encoded(store, sample, n, progress), settings.learner) for n in names]
+        own = trials[0]
+        model, folds = _fit_and_fold(own, parts, progress)
+        answers = {
+            n: _held_out(each, folds, progress) for n, each in zip(names, trials, strict=True)
+        }
+        results, by_echo = answers[names[0]], figures.sonar_doors(model)
+        classes = np.unique(results["truth"]).tolist()
+        methods = {MODEL: results, **_baselines(own, folds, classes)}
         result: dict[str, Any] = {
             "data": str(data),
+            "model": None,
             "report": page and str(page),
-            **{
-                key: model.summary[key] for key in ("task", "learner", "encoder", "beams", "metric")
-            },
             "snapshots": len(whole.snapshots),
-            "tested": len(results),
-            "labels": labels,
-            "pair": main_pair(classes),
-            "sessions": sessions,
-            "held_out": verdict.held_out(parts, classes, sessions),
+            **figures.describe(results, sample, model),
+            "held_out": verdict.held_out(parts, sessions_of(sample)),
             "methods": {name: scores(table, classes) for name, table in methods.items()},
             "encoders": {name: scores(table, classes) for name, table in answers.items()},
-            "curves": curves,
-            "confusion": _confusion(results, classes),
-            "doubts": dict(Counter(map(str, results["reason"][results["label"] == UNKNOWN]))),
-            "clusters": _clusters(model.clusters),
-            "mistakes": _mistakes(results, sample),
+            "curves": own.curves(folds, progress),
+            "doors": judge_doors(results, sample, coverage, by_echo, parts.timed),
             "notes": _sampling_note(whole, sample) + model.summary["notes"],
             "advice": advise(store.tallies(), whole.task),
         }
@@ -87,6 +87,46 @@ def evaluate(
         if page:
             write_report(page, result, model, sample, store)
     return {**result, "seconds": round(time.monotonic() - started, 2)}
+
+
+def evaluate_doors(
+    whole: Dataset, mapped: Sequence[Door], learner: str, progress: Progress = quietly
+) -> list[dict[str, Any]]:
+    """Only the `doors` of `evaluate`. Data that is too little to test gives `untested` doors."""
+    coverage = Coverage.of(whole.snapshots, mapped)
+    if not coverage.doors(whole.task):
+        return []
+    sample = _sample(whole, coverage)
+    try:
+        parts, trials = split(sample, coverage), Trials(sample, learner)
+        model, folds = _fit_and_fold(trials, parts, progress)
+        answers = _held_out(trials, folds, progress)
+    except LearningError:
+        return judge_doors(np.zeros(0, ANSWER), sample, coverage, [], np.zeros(0, int))
+    return judge_doors(answers, sample, coverage, figures.sonar_doors(model), parts.timed)
+
+
+def _fit_and_fold(trials: Trials, parts: Split, progress: Progress) -> tuple[Model, list[Fold]]:
+    """The model of all the data, and the folds to test it with.
+
+    A door that the sonar decides is never held out. With fewer snapshots, a fold's model would not
+    know it for one, and would learn from it that open can be closed.
+    """
+    progress("Fitting on everything", 0, 1)
+    model = trials.fit(np.arange(len(trials.dataset.snapshots)))
+    rows = np.concatenate([fold.test for fold in parts.folds])
+    by_echo = np.setdiff1d(rows, figures.by_camera(rows, trials.dataset, model))
+    folds = [
+        Fold(np.union1d(taught, by_echo), others, np.setdiff1d(test, by_echo))
+        for taught, others, test in parts.folds
+    ]
+    return model, [fold for fold in folds if len(fold.test)]
+
+
+def _sample(whole: Dataset, coverage: Coverage) -> Dataset:
+    labels = np.array([snapshot.label for snapshot in whole.snapshots], str)
+    strata = strata_of(whole.snapshots, labels, coverage)
+    return whole.take(even_sample(MAX_SNAPSHOTS, labels, strata, sessions_of(whole)))
 
 
 def _sampling_note(whole: Dataset, sample: Dataset) -> list[str]:
@@ -117,44 +157,3 @@ def _baselines(trials: Trials, folds: Sequence[Fold], classes: list[str]) -> dic
     if trials.dataset.layout.beams and (pair := main_pair(classes)):
         answers[SONAR] = np.concatenate([trials.sonar(fold, pair) for fold in folds])
     return answers
-
-
-def _confusion(answers: np.ndarray, classes: list[str]) -> dict[str, dict[str, int]]:
-    """For each true class, how often each answer was given."""
-    counts = Counter(zip(answers["truth"], answers["label"], strict=True))
-    return {
-        true: {answer: counts[true, answer] for answer in [*classes, UNKNOWN]} for true in classes
-    }
-
-
-def _clusters(clusters: TaskClusters | None) -> dict[str, Any] | None:
-    if clusters is None:
-        return None
-    names = list(clusters.names)
-    return {
-        "names": names,
-        "transfer_matrix": np.round(clusters.transfer_matrix.astype(float), 4).tolist(),
-        "hierarchy": [
-            {
-                "T": T,
-                "score": float(clusters.score(T)),
-                "clusters": [sorted(group, key=names.index) for group in clusters.partition(T)],
-            }
-            for T in range(1, min(len(names), MAX_LEVELS) + 1)
-        ],
-    }
-
-
-def _mistakes(answers: np.ndarray, dataset: Dataset) -> list[dict[str, Any]]:
-    """The wrong guesses that were given as answers, then those held back; the surest first."""
-    wrong = answers[answers["guess"] != answers["truth"]]
-    worst = wrong[np.lexsort((-wrong["confidence"], wrong["label"] == UNKNOWN))]
-    return [
-        {
-            "id": dataset.snapshots[answer["row"]].id,
-            **{key: str(answer[key]) for key in ("truth", "guess", "label", "reason")},
-            "confidence": round(float(answer["confidence"]), 4),
-            "nearest": dataset.snapshots[answer["nearest"]].id,
-        }
-        for answer in worst[:MAX_MISTAKES]
-    ]

@@ -27,7 +27,7 @@ def write_report(
         **result,
         name=store.path.name,
         snapshot_of={snapshot.id: snapshot for snapshot in dataset.snapshots},
-        curve_chart=_curves(result),
+        curve_chart=None if result["model"] else _curves(result),
         weight_chart=_weights(shares, model),
         has_cells=model.layout.encoder in BUILT_IN_WIDTHS,
         sonar_share=shares[model.layout.image_width :].sum(),

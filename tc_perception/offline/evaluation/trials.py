@@ -46,22 +46,14 @@ class Trials:
         return model
 
     def model(self, fold: Fold) -> np.ndarray:
-        """As deployed: a door that is a task of its own is judged by its own classifier."""
-        model, answers = self.fit(np.union1d(fold.taught, fold.others)), self._blank(fold.test)
-        doors = np.array([self.dataset.snapshots[row].door for row in fold.test])
-        for door in np.unique(doors):
-            here = doors == door
-            result = model.assess(self.dataset.X[fold.test[here]], door)
-            answers["guess"][here], answers["label"][here] = result.guesses, result.labels
-            answers["confidence"][here], answers["reason"][here] = result.confidence, result.reasons
-            answers["nearest"][here] = fold.taught[result.nearest]
-        return answers
+        model = self.fit(np.union1d(fold.taught, fold.others))
+        return answers_of(model, self.dataset, fold.test, fold.taught)
 
     def plain(self, fold: Fold) -> np.ndarray:
         """Equal weights on every column, and always an answer."""
         learner = TCClassifier(self.dataset.layout, method="plain")
         learner.fit(*self.dataset.take(fold.taught).arrays(self.dataset.task))
-        answers = self._blank(fold.test)
+        answers = _blank(self.dataset, fold.test)
         answers["guess"] = answers["label"] = learner.predict(self.dataset.X[fold.test])
         return answers
 
@@ -78,7 +70,7 @@ class Trials:
         )
         best = np.abs(lead).argmax()
         near, far = pair if np.asarray(lead)[best] >= 0 else pair[::-1]
-        answers = self._blank(fold.test[np.isin(self._truth(fold.test), pair)])
+        answers = _blank(self.dataset, fold.test[np.isin(self._truth(fold.test), pair)])
         answers["guess"] = answers["label"] = np.where(
             front[answers["row"]] <= cuts[best], near, far
         )
@@ -113,10 +105,29 @@ class Trials:
     def _truth(self, rows: np.ndarray) -> np.ndarray:
         return self.dataset.task.select([self.dataset.snapshots[row] for row in rows])[1]
 
-    def _blank(self, rows: np.ndarray) -> np.ndarray:
-        answers = np.zeros(len(rows), ANSWER)
-        answers["row"], answers["truth"] = rows, self._truth(rows)
-        return answers
+
+def answers_of(
+    model: Model, dataset: Dataset, rows: np.ndarray, taught: np.ndarray | None = None
+) -> np.ndarray:
+    """As deployed: a door that is a task of its own is judged by its own classifier.
+
+    `taught` are the rows of the model's examples. Without them, `nearest` is -1.
+    """
+    answers, doors = _blank(dataset, rows), np.array([dataset.snapshots[r].door for r in rows])
+    for door in np.unique(doors):
+        here = doors == door
+        result = model.assess(dataset.X[rows[here]], door)
+        answers["guess"][here], answers["label"][here] = result.guesses, result.labels
+        answers["confidence"][here], answers["reason"][here] = result.confidence, result.reasons
+        answers["nearest"][here] = -1 if taught is None else taught[result.nearest]
+    return answers
+
+
+def _blank(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    answers = np.zeros(len(rows), ANSWER)
+    answers["row"] = rows
+    answers["truth"] = dataset.task.select([dataset.snapshots[row] for row in rows])[1]
+    return answers
 
 
 def main_pair(classes: Sequence[str]) -> list[str]:

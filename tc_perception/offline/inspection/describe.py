@@ -32,6 +32,7 @@ def _bag(path: Path) -> dict[str, Any]:
 def _data(path: Path) -> dict[str, Any]:
     from tc_perception.labels import NO_DOOR
     from tc_perception.offline.training.advice import advise
+    from tc_perception.offline.training.coverage import Coverage
     from tc_perception.offline.training.dataset import sensor_profiles
     from tc_perception.storage.store import SnapshotStore
     from tc_perception.storage.tasks import DOOR
@@ -41,6 +42,7 @@ def _data(path: Path) -> dict[str, Any]:
         sessions = Counter(snapshot.session for snapshot in snapshots)
         doorways = sum(snapshot.doorway is not None for snapshot in snapshots)
         task = DOOR.without(NO_DOOR) if doorways else DOOR
+        doors = Coverage.of([s for s in snapshots if s.doorway or not doorways]).doors(task)
         return {
             "doorways": doorways,
             "format": store.format_version,
@@ -49,9 +51,13 @@ def _data(path: Path) -> dict[str, Any]:
             "deleted": sum(tally.number for tally in tallies if tally.deleted),
             "labels": labels,
             "doors": dict(Counter(snapshot.door for snapshot in snapshots if snapshot.door)),
+            "without_door": sum(not snapshot.door for snapshot in snapshots),
+            "coverage": [door.summary() for door in doors],
+            "confirmed": sum(snapshot.confirmed for snapshot in snapshots),
+            "self_labelled": sum(snapshot.self_labelled for snapshot in snapshots),
             "sessions": [{"name": s.name, "snapshots": count} for s, count in sessions.items()],
             "profiles": [{"sensors": s, "snapshots": n} for s, n in sensor_profiles(snapshots)],
-            "advice": advise(tallies, task) if labels.keys() & DOOR.classes.keys() else [],
+            "advice": advise(tallies, task, doors) if labels.keys() & DOOR.classes.keys() else [],
         }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,6 +28,11 @@ def in_each_session(task: Task, snapshots: Sequence[Snapshot]) -> list[Task]:
         replace(task, name=f"{task.name} in {name} ({key[:4]})", session=key)
         for key, name in dict.fromkeys(snapshot.session for snapshot in snapshots)
     ]
+
+
+def without_session_key(name: str) -> str:
+    """The name of a task of `in_each_session` as an operator needs it."""
+    return re.sub(r" \(\w{4}\)$", "", name)
 
 
 def label_pairs(task: Task, snapshots: Sequence[Snapshot]) -> list[Task]:
