@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tc_perception.storage.store import SnapshotStore
 
 Result = Mapping[str, Any]
-ACTIONS = ("accept", "delete", "restore")
+ACTIONS = ("accept", "delete", "restore", "confirm")
 LISTED = 10
 
 
@@ -29,6 +29,9 @@ LISTED = 10
     "--out", default="review.html", show_default=True, type=PATH, metavar="HTML", help="The page."
 )
 @click.option("--label", default="", help="Show only the snapshots with this label.")
+@click.option("--door", help="Show only this door's snapshots; '' for those that name no door.")
+@click.option("--doors", type=PATH, metavar="YAML", help="The door map, for the doors' names.")
+@click.option("--self-labelled", is_flag=True, help="Show only the labels that the robot gave.")
 @click.option("--deleted", is_flag=True, help="Show the deleted snapshots too.")
 @click.option(
     "--limit", default=60, show_default=True, type=click.IntRange(1, 1000), help="Cards a section."
@@ -37,6 +40,10 @@ LISTED = 10
 @click.option("--model", type=PATH, metavar="MODEL", help="Let this model suggest the labels.")
 @click.option("-i", "--interactive", is_flag=True, help="Decide in the terminal, one key each.")
 @click.option("--relabel", nargs=2, multiple=True, metavar="LABEL IDS", help="Give this label.")
+@click.option("--assign", nargs=2, multiple=True, metavar="DOOR IDS", help="Give this door.")
+@click.option(
+    "--confirm", multiple=True, metavar="IDS", help="These labels are right: stop doubting them."
+)
 @click.option("--accept", multiple=True, metavar="IDS", help="Accept labels that are waiting.")
 @click.option(
     "--delete", multiple=True, metavar="IDS", help="Leave out of training; can be restored."
@@ -49,19 +56,24 @@ def review(data: Path, out: Path, model: Path | None, interactive: bool, **value
     Writes a page on which clicking builds the command for the changes. IDS is a list such as
     3,7,10-14. Changes are made all together or not at all.
     """
+    from tc_perception.doors.door_map import load_doors
     from tc_perception.offline.review.changes import Changes, apply, parse_ids
     from tc_perception.storage.store import SnapshotStore
 
     changes = Changes(
-        [(label, parse_ids(ids)) for label, ids in values["relabel"]],
-        *(parse_ids(",".join(values[name])) if values[name] else [] for name in ACTIONS),
+        relabel=[(label, parse_ids(ids)) for label, ids in values["relabel"]],
+        assign=[(door, parse_ids(ids)) for door, ids in values["assign"]],
+        **{name: parse_ids(",".join(values[name])) for name in ACTIONS if values[name]},
     )
-    changing = any(values[name] for name in ("relabel", *ACTIONS))
+    changing = any(values[name] for name in ("relabel", "assign", *ACTIONS))
+    values["mapped"] = (
+        [door.name for door in load_doors(values["doors"])] if values["doors"] else []
+    )
     if interactive and (changing or wants_json() or not sys.stdin.isatty()):
         raise click.ClickException("--interactive needs a terminal, and no --json or changes.")
     with SnapshotStore(data) as store:
         if changing:
-            emit(apply(store, changes), _changed)
+            emit(apply(store, changes, values["mapped"]), _changed)
         elif interactive:
             _changed(apply(store, _ask(store, _listing(store, model, values))))
         else:
@@ -78,7 +90,10 @@ def _listing(store: SnapshotStore, model: Path | None, values: Result) -> Listin
     from tc_perception.offline.review.listing import list_snapshots
     from tc_perception.pipeline.model_io import load_model
 
-    choices = {name: values[name] for name in ("limit", "page", "label", "deleted")}
+    choices = {
+        name: values[name]
+        for name in ("limit", "page", "label", "door", "mapped", "self_labelled", "deleted")
+    }
     with progress_bar() as progress:
         loaded = load_model(model) if model else None
         return list_snapshots(store, **choices, model=loaded, progress=progress)
@@ -98,6 +113,8 @@ def _ask(store: SnapshotStore, listing: Listing) -> Changes:
             offered = {"r": "restore"} if snapshot.deleted else {**labels, "d": "delete"}
             if snapshot.pending and snapshot.label and not snapshot.deleted:
                 offered["a"] = "accept"
+            elif not (snapshot.pending or snapshot.deleted or snapshot.confirmed):
+                offered["c"] = "confirm"
             _show(store, cards[place], f"{place + 1}/{len(cards)}", offered)
             key = click.getchar().lower()
             if key == "q":
@@ -111,7 +128,8 @@ def _ask(store: SnapshotStore, listing: Listing) -> Changes:
     def given(key: str) -> list[int]:
         return [number for number, pressed in keys.items() if pressed == key]
 
-    return Changes([(label, given(key)) for key, label in labels.items()], *map(given, "adr"))
+    relabel = [(label, given(key)) for key, label in labels.items()]
+    return Changes(relabel, given("a"), given("d"), given("r"), given("c"))
 
 
 def _show(store: SnapshotStore, card: Card, place: str, offered: dict[str, str]) -> None:
@@ -135,7 +153,9 @@ def _show(store: SnapshotStore, card: Card, place: str, offered: dict[str, str])
 
 def _cells(card: Result) -> tuple[int, str, str, str]:
     looks = f"{card['guess']} ({card['confidence']:.0%})" if card["guess"] else "-"
-    return card["id"], card["label"] or "no label", looks, card["source"] or card["session"]
+    origin = card["source"] or card["session"]
+    origin = f"{card['door']}, {origin}" if card["door"] else origin
+    return card["id"], card["label"] or "no label", looks, origin
 
 
 def _listed(result: Result) -> None:
@@ -164,6 +184,7 @@ def _changed(result: Result) -> None:
     if result["unchanged"]:
         say(f"{format_ids(result['unchanged'])}: unchanged.")
     say_all("A label that the data did not have before: ", result["new_labels"])
+    say_all("A door that the data did not have before: ", result["new_doors"])
     usable = counted(result["labels"]) or "no usable snapshots"
     say(f"The data file has {usable}. Waiting for review: {result['waiting']}.")
     say("Train again to use the changes." if result["changed"] else "Nothing changed.", bold=True)

@@ -120,6 +120,9 @@ def test_changes_are_made_and_told(data):
         (("--restore", "99"), "no snapshot 99"),
         (("--accept", "33"), "no label to accept"),
         (("--relabel", "unknown", "2"), "cannot be a label"),
+        (("--confirm", "33"), "no label to accept"),
+        (("--assign", "a", "2", "--assign", "b", "2"), "two for 2"),
+        (("--assign", "a\n b", "2"), "printable"),
         (("--delete", "1"), "two for 1"),
         (("--delete", "4", "--restore", "4"), "two for 4"),
     ],
@@ -137,6 +140,81 @@ def test_pages_and_labels_narrow_the_list(data):
     assert sorted(pages[0] + pages[1]) == [*range(1, 9), *range(17, 25)]
     assert "the last is 2" in refusal(*options, "--page", 3)
     assert "has: closed, open" in refusal("review", "--data", data, "--label", "shelf")
+
+
+def test_a_door_is_assigned_and_chosen(data, doors_file):
+    review = "review", "--data", data
+    result = run(*review, "--doors", doors_file, "--assign", "LAB", "1-2,33")
+    assert result["changed"][0] == {"ids": [1, 2], "was": "open at no door", "now": "open at lab"}
+    assert "It has: lab" in refusal(*review, "--doors", doors_file, "--assign", "lap", "3")
+    assert run(*review, "--assign", "lap", "3", "--assign", "", "2")["new_doors"] == ["lap"]
+    chosen = run(*review, "--door", "Lab")
+    assert (ids(chosen["labelled"]), ids(chosen["waiting"])) == ([1], [33])
+    assert run(*review, "--door", "")["totals"] == {"waiting": 1, "labelled": 30, "deleted": 0}
+    assert "has: lab, lap" in refusal(*review, "--door", "attic")
+
+
+def test_a_confirmed_label_is_no_suspect_until_it_changes(data):
+    review = "review", "--data", data
+    unusual = add(data, *(entry("closed", n, "third", looks="open", door="bay") for n in range(3)))
+    listing = run(*review)
+    assert listing["suspects"] == 3 and "At bay, several" in listing["notes"][0]
+    assert (
+        run(*review, "--confirm", format_ids(unusual))["changed"][0]["now"] == "closed (confirmed)"
+    )
+    listing = run(*review)
+    assert (listing["suspects"], listing["notes"]) == (0, [])
+    run(*review, "--relabel", "ajar", unusual[0])
+    assert [card["id"] for card in run(*review)["labelled"] if card["suspect"]] == unusual[:1]
+
+
+def test_the_robots_labels_can_be_seen_alone_and_stay_its_own_until_confirmed(data):
+    review = "review", "--data", data
+    own = add(data, *(entry("open", n, "third", self_labelled=True) for n in range(2)))
+    result = run(*review, "--confirm", own[0], "--assign", "lab", own[1])
+    assert result["changed"][0]["was"] == "open (the robot's label)"
+    assert ids(run(*review, "--self-labelled")["labelled"]) == own[1:]
+
+
+def test_the_page_keeps_its_choices_until_they_are_made(data, page):
+    door = "it's <b>"
+    run("review", "--data", data, "--assign", door, "1-4")
+    run("review", "--data", data)
+    page.goto(data.with_name("review.html").as_uri())
+    command = page.locator("#command")
+
+    def card(number):
+        return page.locator(f".card[data-id='{number}']")
+
+    for number, text in (
+        (1, "delete"),
+        (1, "confirm"),
+        (2, "closed"),
+        (3, "delete"),
+        (3, "delete"),
+    ):
+        card(number).get_by_role("button", name=text).click()
+    card(33).get_by_role("combobox").select_option(label=f"move to {door}")
+    card(33).get_by_role("button", name="closed").click()
+    chosen = command.input_value()
+    page.reload()
+    assert command.input_value() == chosen and page.locator("[aria-pressed=true]").count() == 3
+    page.locator("#door").select_option(door)
+    assert page.locator(".card:visible").count() == 4 and command.input_value() == chosen
+
+    changed = run(*shlex.split(chosen)[1:])["changed"]
+    assert [(change["ids"], change["now"]) for change in changed] == [
+        ([1], "open (confirmed)"),
+        ([2], "closed"),
+        ([33], f"closed at {door}"),
+    ]
+    card(4).get_by_role("button", name="delete").click()
+    run("review", "--data", data)
+    page.reload()
+    assert shlex.split(command.input_value())[4:] == ["--delete", "4"]
+    page.get_by_role("button", name="clear choices").click()
+    page.reload()
+    assert command.input_value() == ""
 
 
 def test_the_page_keeps_text_as_text_and_quotes_its_command(data):

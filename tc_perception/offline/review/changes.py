@@ -1,14 +1,15 @@
-"""Relabelling, accepting, deleting and restoring snapshots by id: all of it, or nothing."""
+"""Changing snapshots' labels, doors and review status by id: all of it, or nothing."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
 from tc_perception.errors import SettingsError, StorageError
-from tc_perception.labels import clean_label, stored_label
+from tc_perception.labels import clean_label, name_key, stored_label
+from tc_perception.storage.snapshot import Snapshot
 from tc_perception.storage.store import SnapshotStore
 
 MAX_IDS = 100_000
@@ -16,34 +17,48 @@ MAX_IDS = 100_000
 
 @dataclass(frozen=True)
 class Changes:
-    """`relabel` holds pairs of a label and the ids that get it."""
+    """`relabel` holds pairs of a label and the ids that get it, and `assign` those of a door."""
 
     relabel: Sequence[tuple[str, Sequence[int]]] = ()
     accept: Sequence[int] = ()
     delete: Sequence[int] = ()
     restore: Sequence[int] = ()
+    confirm: Sequence[int] = ()
+    assign: Sequence[tuple[str, Sequence[int]]] = ()
 
 
-def apply(store: SnapshotStore, changes: Changes) -> dict[str, Any]:
-    """Make the changes, and return the ids grouped by their status before and after."""
+def apply(store: SnapshotStore, changes: Changes, mapped: Sequence[str] = ()) -> dict[str, Any]:
+    """Make the changes, and return the ids grouped by their status before and after.
+
+    Given the names of the `mapped` doors, only those can be assigned.
+    """
     relabelled = [number for _, ids in changes.relabel for number in ids]
+    assigned = [number for _, ids in changes.assign for number in ids]
     _refuse_conflicts([*relabelled, *changes.accept, *changes.delete])
     _refuse_conflicts([*changes.delete, *changes.restore])
-    ids = sorted({*relabelled, *changes.accept, *changes.delete, *changes.restore})
-    known = {tally.label for tally in store.tallies()}
-    transitions: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    _refuse_conflicts([*changes.delete, *changes.confirm])
+    _refuse_conflicts(assigned)
+    ids = {*relabelled, *assigned, *changes.accept, *changes.delete, *changes.restore}
+    ids |= set(changes.confirm)
+    tallies = store.tallies()
+    labels, doors = {tally.label for tally in tallies}, {tally.door for tally in tallies}
     with store.transaction():
         try:
-            before = [_status_text(store, number) for number in ids]
+            before = _read(store, ids)
             for label, chosen in changes.relabel:
-                store.relabel(chosen, stored_label(clean_label(label), known))
-            store.accept(changes.accept)
+                store.relabel(chosen, stored_label(clean_label(label), labels))
+            store.accept([*changes.accept, *changes.confirm])
             store.delete(changes.delete)
             store.restore(changes.restore)
+            _assign_and_confirm(store, changes, before, mapped)
         except (SettingsError, StorageError) as error:
             raise type(error)(f"{error} Nothing changed.") from error
-        for number, was in zip(ids, before, strict=True):
-            transitions[was, _status_text(store, number)].append(number)
+        after = _read(store, ids)
+    transitions: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for number, was in before.items():
+        with_door = was.door != after[number].door
+        transitions[_status(was, with_door), _status(after[number], with_door)].append(number)
+    tallies = store.tallies()
     return {
         "changed": [
             {"ids": moved, "was": was, "now": now}
@@ -53,7 +68,8 @@ def apply(store: SnapshotStore, changes: Changes) -> dict[str, Any]:
         "unchanged": sorted(
             n for (was, now), same in transitions.items() if was == now for n in same
         ),
-        "new_labels": sorted({tally.label for tally in store.tallies()} - known),
+        "new_labels": sorted({tally.label for tally in tallies} - labels),
+        "new_doors": sorted({tally.door for tally in tallies} - doors - {"", *mapped}),
         "labels": store.counts(),
         "waiting": store.pending_count(),
     }
@@ -86,9 +102,48 @@ def status_suffix(pending: bool, deleted: bool) -> str:
     return " (deleted)" if deleted else " (waiting)" if pending else ""
 
 
-def _status_text(store: SnapshotStore, number: int) -> str:
-    label, pending, deleted = store.standing(number)
-    return (label or "no label") + status_suffix(pending, deleted)
+def _read(store: SnapshotStore, ids: set[int]) -> dict[int, Snapshot]:
+    found = {s.id: s for s in store.snapshots(pending=True, deleted=True) if s.id in ids}
+    if missing := ids - found.keys():
+        raise StorageError(f"{store.path} has no snapshot {min(missing)}.")
+    return found
+
+
+def _assign_and_confirm(
+    store: SnapshotStore, changes: Changes, before: dict[int, Snapshot], mapped: Sequence[str]
+) -> None:
+    """A confirmation is of one label, so another label takes it away."""
+    door_of = {n: _door_name(door, mapped) for door, ids in changes.assign for n in ids}
+    confirm, changed = set(changes.confirm), []
+    for number, was in before.items():
+        label, pending, deleted = store.standing(number)
+        door = door_of.get(number, was.door)
+        confirmed = number in confirm or (was.confirmed and label == was.label)
+        if (door, confirmed) != (was.door, was.confirmed):
+            now = replace(was, label=label, pending=pending, deleted=deleted)
+            changed.append(replace(now, door=door, confirmed=confirmed))
+    if changed:  # This brings the file to the current format, which the other changes do not need.
+        store.overwrite(changed)
+
+
+def _door_name(text: str, mapped: Sequence[str]) -> str:
+    name, spellings = text.strip(), {name_key(door): door for door in mapped}
+    if name and mapped and name_key(name) not in spellings:
+        raise SettingsError(f"The door map has no door {name!r}. It has: {', '.join(mapped)}.")
+    if not name.isprintable():
+        raise SettingsError(f"A door's name is printable text; {name[:80]!r} is not.")
+    return spellings.get(name_key(name), name)
+
+
+def _status(snapshot: Snapshot, with_door: bool) -> str:
+    text = snapshot.label or "no label"
+    if with_door:
+        text += f" at {snapshot.door}" if snapshot.door else " at no door"
+    if suffix := status_suffix(snapshot.pending, snapshot.deleted):
+        return text + suffix
+    if snapshot.self_labelled:
+        return f"{text} (the robot's label)"
+    return f"{text} (confirmed)" if snapshot.confirmed else text
 
 
 def _refuse_conflicts(ids: Iterable[int]) -> None:

@@ -1,14 +1,17 @@
 """The snapshots to look at, in the order that they deserve it, and their HTML page."""
 
 import shlex
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tc_perception.errors import SettingsError
-from tc_perception.labels import CLOSED, DOOR_LABELS, NO_DOOR, OPEN, clean_label
+from tc_perception.labels import CLOSED, DOOR_LABELS, NO_DOOR, OPEN, clean_label, name_key
 from tc_perception.offline.rendering.html_page import write_page
 from tc_perception.offline.review.opinions import Opinion, model_opinion, opinions
+from tc_perception.offline.training.advice import listed
 from tc_perception.pipeline.model import Model
 from tc_perception.progress import Progress, quietly
 from tc_perception.storage.snapshot import Snapshot
@@ -16,6 +19,8 @@ from tc_perception.storage.store import SnapshotStore
 
 # A guess that contradicts the label makes a suspect from this much suspicion.
 SUSPECT = 0.25
+# So many closed snapshots of one door that look open may be of glass, and are not stray slips.
+MANY = 3
 
 
 class Card(NamedTuple):
@@ -29,7 +34,10 @@ class Card(NamedTuple):
     def summary(self) -> dict[str, Any]:
         snapshot, opinion = self
         return {
-            **{name: getattr(snapshot, name) for name in ("id", "label", "door", "source")},
+            **{
+                name: getattr(snapshot, name)
+                for name in ("id", "label", "door", "source", "confirmed", "self_labelled")
+            },
             "session": snapshot.session.name,
             "suspect": self.suspect,
             **(opinion._asdict() if opinion else dict.fromkeys(Opinion._fields)),
@@ -40,7 +48,7 @@ class Card(NamedTuple):
 class Listing:
     """One page of each section (`waiting`, `labelled`, `deleted`), and the sections' full sizes.
 
-    `choices` are the labels to offer.
+    `choices` are the labels to offer, and `doors` the doors.
     """
 
     sections: dict[str, list[Card]]
@@ -49,6 +57,7 @@ class Listing:
     page: int
     pages: int
     choices: list[str]
+    doors: list[str]
     notes: list[str]
 
     def summary(self) -> dict[str, Any]:
@@ -65,6 +74,7 @@ class Listing:
             name=store.path.name,
             command=shlex.join(["tc-perception", "review", "--data", str(store.path.resolve())]),
             relabel={label: shlex.join(["--relabel", label]) for label in self.choices},
+            assign={door: shlex.join(["--assign", door]) for door in ["", *self.doors]},
         )
 
 
@@ -74,21 +84,36 @@ def list_snapshots(
     limit: int,
     page: int = 1,
     label: str = "",
+    door: str | None = None,
+    mapped: Sequence[str] = (),
+    self_labelled: bool = False,
     deleted: bool = False,
     model: Model | None = None,
     progress: Progress = quietly,
 ) -> Listing:
-    """Up to `limit` cards a section. `model`, if given, makes the suggestions for those waiting."""
+    """Up to `limit` cards a section. `model`, if given, makes the suggestions for those waiting.
+
+    An empty `door` chooses the snapshots that name none. `mapped` doors are offered too.
+    """
     everything = list(store.snapshots(pending=True, deleted=deleted))
     labels = {snapshot.label for snapshot in everything} - {""}
     label = label and clean_label(label)
     if label and label not in labels:
         has = ", ".join(sorted(labels)) or "no labels"
         raise SettingsError(f"No snapshot is labelled {label}. The data has: {has}.")
+    doors = {name_key(name): name for name in (*(s.door for s in everything), *mapped) if name}
+    if door and name_key(door) not in doors:
+        has = ", ".join(sorted(doors.values())) or "no doors"
+        raise SettingsError(f"No snapshot is of the door {door}. The data has: {has}.")
     by_id = opinions(store, everything, progress)
     sections: dict[str, list[Card]] = {"waiting": [], "labelled": [], "deleted": []}
     for snapshot in everything:
-        if label in ("", snapshot.label):
+        at_door = door is None or name_key(door) == name_key(snapshot.door)
+        if (
+            at_door
+            and label in ("", snapshot.label)
+            and (snapshot.self_labelled or not self_labelled)
+        ):
             name = "deleted" if snapshot.deleted else "waiting" if snapshot.pending else "labelled"
             sections[name].append(Card(snapshot, by_id.get(snapshot.id)))
     sections["labelled"].sort(key=lambda card: -card.opinion.suspicion if card.opinion else 0)
@@ -108,5 +133,13 @@ def list_snapshots(
             "There are too few labelled snapshots here to judge by. For suggestions on those that "
             "wait, give --model."
         )
-    suspects = sum(card.suspect for card in sections["labelled"])
-    return Listing(shown, totals, suspects, page, pages, sorted(labels), notes)
+    suspects = [card.snapshot for card in sections["labelled"] if card.suspect]
+    look_open = Counter(s.door for s in suspects if s.label == CLOSED and by_id[s.id].guess == OPEN)
+    if many := [name for name, count in look_open.items() if name and count >= MANY]:
+        notes.append(
+            f"At {listed(many)}, several snapshots of closed look open. A glass door does that: "
+            "if it is one, confirm them and do not relabel them."
+        )
+    return Listing(
+        shown, totals, len(suspects), page, pages, sorted(labels), sorted(doors.values()), notes
+    )

@@ -39,7 +39,7 @@ def opinions(
 
     Each built-in encoder votes with its confidence, since they seldom err on the same view. A
     wrong label also makes its neighbours look wrong, so a second round is taught without the
-    first round's suspects.
+    first round's suspects. A confirmed label is never one.
     """
     class_of = with_close(DOOR, {s.label for s in snapshots}).classes
     y = np.array([class_of.get(s.label, s.label) for s in snapshots], str)
@@ -52,7 +52,7 @@ def opinions(
     fold[usable] = consecutive_folds(FOLDS, np.char.add(sessions_of(datasets[0]), y)[usable])
     # The only snapshot of its label cannot be held out, and is not judged.
     fold[usable & np.isin(y, classes[counts == 1])] = -1
-    own = y[:, None] == classes
+    own, confirmed = y[:, None] == classes, np.array([s.confirmed for s in snapshots], bool)
     trusted = usable
     for stage in ("Looking for wrong labels", "Looking again without them"):
         votes = np.zeros(own.shape)
@@ -70,6 +70,7 @@ def opinions(
                 # Nor can a label be judged by a learner that was not taught it.
                 votes[test[usable[test] & ~np.isin(y[test], y[taught])]] = 0
         suspicion = np.where(own, 0, votes).max(1) - (votes * own).sum(1)
+        suspicion[confirmed] = -1
         trusted = usable & ~_most_suspect(suspicion, own & usable[:, None])
     return {
         snapshot.id: Opinion(str(classes[row.argmax()]), float(row.max()), float(doubt))
