@@ -56,7 +56,9 @@ def examined(result: Mapping[str, Any]) -> None:
         say(f"# {line}")
     say_all("# ", [line for text in problems for line in text.splitlines()])
     say(f"# Save this as robot.yaml. To teach:\n#   {result['collector_command']}")
+    say("#   tc-perception collect   (in a second terminal)")
     say(f"# To run:\n#   {result['command']}")
+    say("# With a door map, add doors:=doors.yaml to both. `tc-perception doors` makes one.")
     say(result["config"], nl=False)
 
 

@@ -14,12 +14,16 @@ from rich.live import Live
 from rich.text import Text
 
 from tc_perception.errors import GraphError, TCError
-from tc_perception.labels import UNKNOWN, clean_label
+from tc_perception.labels import UNKNOWN, clean_label, name_key
 from tc_perception.nodes.client import CollectorClient
+from tc_perception.offline.training.advice import listed
+from tc_perception.offline.training.coverage import ENOUGH
 
 HELP = "1-9 snapshot   space again   r record   u undo   t train   n new label   d door   q quit"
 SERVICES = {" ": "capture", "u": "undo"}
 PROMPTS = {"n": "label", "d": "door"}
+LISTED_DOORS = 8
+INDENT = " " * 9
 
 
 def run_keyboard(client: CollectorClient, labels: list[str]) -> dict[str, Any]:
@@ -78,7 +82,8 @@ class Keyboard:
                 Text(f" {mark} [{number}] {label:<20} {status['counts'].get(label, 0):>5}")
             )
         faults = status["faults"] if self._client.alive else ["The collector has gone silent."]
-        lines += [Text(), Text(f"Sensors: {_rates(status)}"), *(Text(f, "red") for f in faults)]
+        lines += [Text(), *_door_in_view(status), *_doors_left(status["doors"])]
+        lines += [Text(f"Sensors: {_rates(status)}"), *(Text(f, "red") for f in faults)]
         lines += [Text(f"Model:   {_prediction(status)}"), *_training(status["recluster"])]
         lines += [Text(f"To do:   {advice}", "yellow") for advice in status["advice"]]
         if suggestion := status["suggestion"]:
@@ -119,6 +124,39 @@ class Keyboard:
         return ""
 
 
+def _door_in_view(status: dict[str, Any]) -> list[Text]:
+    """The door, and a line for each of its sides, with the robot's first."""
+    seen = status["in_view"]
+    if not (seen and (seen["door"] or status["doors"])):
+        return []
+    if not seen["door"]:
+        return [Text(f"Door:    {seen['refusal'] or 'none in view; name one with d'}", "yellow")]
+    lines = [Text(f"Door:    {seen['door']}", "bold")]
+    if seen["refusal"]:
+        lines[0].append(f" ({seen['refusal']})", "not bold yellow")
+    own = (door for door in status["doors"] if name_key(door["door"]) == name_key(seen["door"]))
+    sides = [side for door in own for side in door["sides"]]
+    placed = len(sides) > 1 and any(side["side"] == seen["side"] for side in sides)
+    for side in sorted(sides, key=lambda side: side["side"] != seen["side"]):
+        here = placed and side["side"] == seen["side"]
+        counts = ", ".join(
+            f"{label} {min(count, ENOUGH)}/{ENOUGH}" for label, count in side["snapshots"].items()
+        )
+        text = f"{INDENT}{counts} from {'this side' if here else side['side']}"
+        lines.append(Text(text, "yellow") if side["needs"] else Text(f"{text}: done", "green"))
+    return lines
+
+
+def _doors_left(doors: list[dict[str, Any]]) -> list[Text]:
+    left = [door["door"] for door in doors if not door["complete"]]
+    if not doors:
+        return []
+    if not left:
+        return [Text(f"Doors:   {len(doors)} of {len(doors)} done", "green")]
+    done = f"{len(doors) - len(left)} of {len(doors)} done"
+    return [Text(f"Doors:   {done}. Left: {listed(left, LISTED_DOORS)}")]
+
+
 def _rates(status: dict[str, Any]) -> str:
     rates = (f"{name} {values['rate (Hz)']:.0f} Hz" for name, values in status["sensors"].items())
     return ", ".join(rates) or "starting"
@@ -140,7 +178,7 @@ def _training(job: dict[str, Any]) -> list[Text]:
         return []
     result = job["result"]
     wrote = Text(f"Train:   wrote {result['model']} from {result['snapshots']} snapshots")
-    return [wrote, *(Text(f"         {note}", "yellow") for note in result["notes"])]
+    return [wrote, *(Text(INDENT + note, "yellow") for note in result["notes"])]
 
 
 @contextmanager

@@ -29,6 +29,9 @@ from tc_perception.sensing.sonar import CLOUDS, SONAR_TYPES
 
 TIMEOUT = 5.0
 DISCOVERY_SECONDS = 1.0
+RESEND_SECONDS = 1.0
+ANSWER_SECONDS = 10.0
+NO_ANSWER = "The collector does not answer. Press the key again when it is back."
 
 
 @contextmanager
@@ -54,7 +57,13 @@ def spin(node: Node, seconds: float, until: Callable[[], Any] = lambda: False) -
 
 
 class CollectorClient:
-    """`status` is the collector's latest snapshot/status."""
+    """`status` is the collector's latest snapshot/status.
+
+    Just after a client or the collector starts, DDS can drop a request or its answer, even though
+    the service looks ready. Setting parameters can safely be repeated, and an action cannot. So
+    each action is sent once, after an empty parameter request has been answered. That client is
+    made last, and DDS announces endpoints in order, so the collector then knows the others too.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -84,7 +93,17 @@ class CollectorClient:
 
     def call(self, action: str) -> str:
         """The collector's answer. Its refusal is a GraphError."""
-        response = self._request(self._clients[action], Trigger.Request())
+        client = self._clients[action]
+        if not spin(self._node, TIMEOUT, client.service_is_ready):
+            raise GraphError(NO_ANSWER)
+        self._set_parameters([])
+        future = client.call_async(Trigger.Request())
+        if not spin(self._node, ANSWER_SECONDS, future.done):
+            raise GraphError(
+                "The collector has not answered yet, and may still do it. Check the counts before "
+                "you press the key again."
+            )
+        response = future.result()
         if not response.success:
             raise GraphError(response.message)
         if action in ("start", "stop", "undo"):
@@ -99,20 +118,19 @@ class CollectorClient:
         return response.message
 
     def set(self, name: str, value: str) -> None:
-        request = SetParameters.Request(
-            parameters=[Parameter(name, value=value).to_parameter_msg()]
-        )
-        result = self._request(self._parameters, request).results[0]
+        result = self._set_parameters([Parameter(name, value=value).to_parameter_msg()])[0]
         if not result.successful:
             raise GraphError(result.reason)
         self.status[name] = value
 
-    def _request(self, client: Any, request: Any) -> Any:
-        if spin(self._node, TIMEOUT, client.service_is_ready):
-            future = client.call_async(request)
-            if spin(self._node, TIMEOUT, future.done):
-                return future.result()
-        raise GraphError("The collector does not answer.")
+    def _set_parameters(self, parameters: list[Any]) -> list[Any]:
+        """The results. The request is repeated until one of its copies is answered."""
+        request, futures = SetParameters.Request(parameters=parameters), []
+        for _ in range(round(TIMEOUT / RESEND_SECONDS)):
+            futures.append(self._parameters.call_async(request))
+            if spin(self._node, RESEND_SECONDS, lambda: any(each.done() for each in futures)):
+                return next(each for each in futures if each.done()).result().results
+        raise GraphError(NO_ANSWER)
 
     def _on_status(self, message: String) -> None:
         self.status, self._status_time = json.loads(message.data), time.monotonic()

@@ -13,6 +13,8 @@ from tc_perception.nodes.job import Job
 from tc_perception.nodes.parameters import Parameters
 from tc_perception.nodes.subscriptions import LATCHED
 from tc_perception.offline.training.advice import advise
+from tc_perception.offline.training.coverage import Coverage
+from tc_perception.offline.training.live_coverage import LiveCoverage
 from tc_perception.pipeline.collection import Collection
 from tc_perception.pipeline.model import Model
 from tc_perception.storage.tasks import Task, target_task
@@ -31,6 +33,7 @@ class CollectorStatus:
         self._suggesting = Job("suggest")
         self._suggested_for: Any = None
         self._suggestion: Any = None
+        self._coverage = LiveCoverage(self._store)
         self.model: Model | None = None
         self.defined_tasks: dict[str, Task] = {}
         self.counts: dict[str, int] = {}
@@ -49,6 +52,11 @@ class CollectorStatus:
         task = target_task(self._settings.values["task"], self.defined_tasks, self.counts)
         if self._recorder.by_doorway:
             task = task.without(NO_DOOR)
+        locator = self._recorder.locator
+        coverage = self._coverage.update(
+            locator.doors if locator else [], self._recorder.by_doorway
+        )
+        doors = coverage.doors(task)
         return {
             "node": f"{self._node.get_namespace().rstrip('/')}/{self._node.get_name()}",
             "data": str(self._store.path),
@@ -56,6 +64,8 @@ class CollectorStatus:
             "labels": list(dict.fromkeys([*task.wanted_labels, *self.counts])),
             "label": self._collection.label,
             "door": self._recorder.door,
+            "doors": [door.summary() for door in doors],
+            "in_view": self._in_view(coverage, time) if watched else None,
             "recording": self._collection.recording,
             "counts": self.counts,
             "pending": self._store.pending_count(),
@@ -77,6 +87,21 @@ class CollectorStatus:
         if self.counts != self._suggested_for and len(self.counts) > 1:
             self._suggested_for = self.counts
             self._suggesting.start(self._settings.values)
+
+    def _in_view(self, coverage: Coverage, time: float) -> dict[str, Any] | None:
+        """The door and the side that a snapshot would be of, and why one would be refused."""
+        recorder, refusal = self._recorder, ""
+        try:
+            observation = recorder.current(time)
+        except TCError:
+            return None
+        with recorder.reading(observation):
+            door = recorder.door_in_view()
+            if recorder.finder and recorder.by_doorway:
+                doorway, refusal = recorder.finder.find_one(observation, recorder.door)
+                door = doorway.door.name if doorway else door
+            side = coverage.side_name(door, recorder.pose)
+        return {"door": door, "side": side, "refusal": refusal}
 
     def _opinion(self, time: float) -> dict[str, Any] | None:
         if self.model is None:
