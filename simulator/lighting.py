@@ -17,10 +17,10 @@ UNLIT_SHARE = 0.15
 SUNNY_SHARE = 0.35
 
 
-def _tint(warmth: np.ndarray) -> np.ndarray:
+def tint(warmth: np.ndarray) -> np.ndarray:
     """RGB factors from bluish daylight (warmth -1) to tungsten (+1), the largest being 1."""
-    tint = 1 + np.multiply.outer(warmth, (0.14, 0.0, -0.2))
-    return tint / tint.max(axis=-1, keepdims=True)
+    factors = 1 + np.multiply.outer(warmth, (0.14, 0.0, -0.2))
+    return factors / factors.max(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Light:
         directions = np.array([daylight, *[(0, 0, -1)] * LAMPS])
         strengths = rng.uniform(0.15, 0.5, (1 + LAMPS, 1))
         return cls(
-            rooms=levels[:, None] * _tint(warmth),
+            rooms=levels[:, None] * tint(warmth),
             ambient=rng.uniform(0.4, 0.6),
             directions=directions / np.linalg.norm(directions, axis=1, keepdims=True),
             positions=rng.uniform((3, 1, 2.7), (19, 12, 3.0), (1 + LAMPS, 3)),
-            colours=strengths * _tint(rng.uniform(-1, 1, 1 + LAMPS)),
+            colours=strengths * tint(rng.uniform(-1, 1, 1 + LAMPS)),
             sun_patches={
                 name: _sun_patch(rng, room, azimuth)
                 for name, room in SUN_PATCHES.items()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import pairwise, product
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -41,7 +42,7 @@ def build_model(width: int, height: int) -> mujoco.MjModel:
     for opening in plan.OPENINGS:
         _add_surround(spec.worldbody, opening)
     for item in plan.FURNITURE:
-        _add_furniture(spec.worldbody, item)
+        add_furniture(spec.worldbody, item)
 
     def movable(name: str) -> mujoco.MjsBody:
         return spec.worldbody.add_body(name=name, mocap=True)
@@ -49,10 +50,10 @@ def build_model(width: int, height: int) -> mujoco.MjModel:
     for name, door in plan.DOORS.items():
         _add_leaf(movable(name), door)
     for name, clothes in plan.PEOPLE.items():
-        _add_person(movable(name), clothes)
-    _round(movable("bin"), "cylinder", (0, 0, 0.35), (0.22, 0.35, 0), BIN_BLUE)
+        add_person(movable(name), clothes)
+    add_round(movable("bin"), "cylinder", (0, 0, 0.35), (0.22, 0.35, 0), BIN_BLUE)
     for name in lighting.SUN_PATCHES:
-        _box(movable(name), ORIGIN, 1.7, 0.9, (0.0, 0.004), (1.0, 0.95, 0.8), "glow", alpha=0.4)
+        add_box(movable(name), ORIGIN, 1.7, 0.9, (0.0, 0.004), (1.0, 0.95, 0.8), "glow", alpha=0.4)
     movable("robot").add_camera(
         name="camera",
         pos=(0, 0, camera.HEIGHT),
@@ -68,20 +69,25 @@ def build_model(width: int, height: int) -> mujoco.MjModel:
 def _add_materials(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
     floors = textures.floor_textures(rng)
     for name, image in {**floors, **textures.panel_textures(rng)}.items():
-        texture = spec.add_texture(
-            name=name,
-            type=mujoco.mjtTexture.mjTEXTURE_2D,
-            width=textures.SIZE,
-            height=textures.SIZE,
-            nchannel=3,
-        )
-        texture.data = (image.clip(0, 1) * 255).astype(np.uint8).tobytes()
-        material = spec.add_material(name=name, texuniform=name in floors, specular=0)
-        material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+        add_material(spec, name, image, texuniform=name in floors, specular=0)
     spec.add_material(name="glow", emission=0.8, specular=0)
 
 
-def _box(
+def add_material(spec: mujoco.MjSpec, name: str, image: np.ndarray, **properties: Any) -> None:
+    """A material that wears a texture of RGB in [0, 1]."""
+    texture = spec.add_texture(
+        name=name,
+        type=mujoco.mjtTexture.mjTEXTURE_2D,
+        width=textures.SIZE,
+        height=textures.SIZE,
+        nchannel=3,
+    )
+    texture.data = (image.clip(0, 1) * 255).astype(np.uint8).tobytes()
+    material = spec.add_material(name=name, **properties)
+    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+
+
+def add_box(
     body: mujoco.MjsBody,
     pose: Pose,
     length: float,
@@ -103,7 +109,7 @@ def _box(
     )
 
 
-def _round(
+def add_round(
     body: mujoco.MjsBody, shape: str, centre: Sequence[float], size: Sequence[float], colour: Colour
 ) -> None:
     kind = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.upper()}")
@@ -120,18 +126,20 @@ def _add_room(world: mujoco.MjsBody, room: plan.Room, rng: np.random.Generator) 
         rgba=(1, 1, 1, 1),
         material=room.floor,
     )
-    _box(world, middle, across, along, (CEILING, CEILING + 0.02), (0.6, 0.6, 0.58), "glow")
+    add_box(world, middle, across, along, (CEILING, CEILING + 0.02), (0.6, 0.6, 0.58), "glow")
     for start, length in room.sides:
         for near, far in plan.wall_spans(start, length):
             wall, span = start.moved((near + far) / 2, WALL_SKIN / 2), far - near
-            _box(world, wall, span, WALL_SKIN, (0, CEILING), room.paint, "plaster")
+            add_box(world, wall, span, WALL_SKIN, (0, CEILING), room.paint, "plaster")
             face = wall.moved(0, WALL_SKIN / 2)
-            _box(world, face, span, 0.02, (0, 0.1), (0.3, 0.28, 0.26))
+            add_box(world, face, span, 0.02, (0, 0.1), (0.3, 0.28, 0.26))
             for _ in range(rng.binomial(int(span / 2), 0.55)):
                 spot = face.moved(rng.uniform(-1, 1) * (span / 2 - 0.7))
                 wide, low, tall = rng.uniform((0.4, 1.0, 0.4), (1.0, 1.3, 0.8))
                 poster = f"poster{rng.integers(textures.POSTERS)}"
-                _box(world, spot, wide, rng.uniform(0.01, 0.05), (low, low + tall), WHITE, poster)
+                add_box(
+                    world, spot, wide, rng.uniform(0.01, 0.05), (low, low + tall), WHITE, poster
+                )
 
 
 def _add_surround(world: mujoco.MjsBody, opening: plan.Opening) -> None:
@@ -140,20 +148,24 @@ def _add_surround(world: mujoco.MjsBody, opening: plan.Opening) -> None:
     for side in (1, -1):
         face = opening.facing(side).moved(-WALL_SKIN / 2, turn=math.pi / 2)
         room = list(plan.ROOMS.values())[room_indices(np.array([face]))[0]]
-        _box(world, face, opening.width, WALL_SKIN, (DOOR_HEIGHT, CEILING), room.paint, "plaster")
+        add_box(
+            world, face, opening.width, WALL_SKIN, (DOOR_HEIGHT, CEILING), room.paint, "plaster"
+        )
         if frame is not None:
             trim, top = face.moved(0, 0.012), DOOR_HEIGHT - 0.005
-            _box(world, trim, opening.width + 0.15, 0.08, (top, top + 0.08), frame)
+            add_box(world, trim, opening.width + 0.15, 0.08, (top, top + 0.08), frame)
             for sign in (1, -1):
                 post = trim.moved(sign * (opening.width / 2 + 0.035))
-                _box(world, post, 0.08, 0.08, (0, top), frame)
+                add_box(world, post, 0.08, 0.08, (0, top), frame)
 
 
 def _add_leaf(body: mujoco.MjsBody, door: plan.Door) -> None:
     """The leaf runs along x from its hinge. Each face is a slab, lit by the room that it is in."""
     full, pane = (0.01, DOOR_HEIGHT), (1.0, 1.8)
     if door.finish == "glass":
-        _box(body, Pose(door.width / 2, 0, 0), door.width, 0.012, full, WHITE).group = UNSEEN_GROUP
+        add_box(
+            body, Pose(door.width / 2, 0, 0), door.width, 0.012, full, WHITE
+        ).group = UNSEEN_GROUP
         return
     parts = [((0.0, door.width), full)]
     if door.window:
@@ -161,39 +173,41 @@ def _add_leaf(body: mujoco.MjsBody, door: plan.Door) -> None:
         below, above = (full[0], pane[0]), (pane[1], full[1])
         parts = [(left, full), (right, full), (glazed, below), (glazed, above)]
         glass = Pose(door.width / 2, 0, 0)
-        _box(body, glass, glazed[1] - glazed[0], 0.01, pane, (0.7, 0.8, 0.8), alpha=0.2)
+        add_box(body, glass, glazed[1] - glazed[0], 0.01, pane, (0.7, 0.8, 0.8), alpha=0.2)
     for ((near, far), heights), side in product(parts, (1, -1)):
         face = Pose((near + far) / 2, side * LEAF_THICKNESS / 4, 0)
-        _box(body, face, far - near, LEAF_THICKNESS / 2, heights, door.colour, door.finish)
-    _box(body, Pose(door.width - 0.12, 0, 0), 0.13, 0.17, (1.0, 1.03), (0.7, 0.7, 0.68))
+        add_box(body, face, far - near, LEAF_THICKNESS / 2, heights, door.colour, door.finish)
+    add_box(body, Pose(door.width - 0.12, 0, 0), 0.13, 0.17, (1.0, 1.03), (0.7, 0.7, 0.68))
 
 
-def _add_furniture(world: mujoco.MjsBody, item: plan.Furniture) -> None:
+def add_furniture(world: mujoco.MjsBody, item: plan.Furniture) -> None:
     depth, width, height = item.size
     centre = item.pose.moved(0, turn=math.pi / 2)
     back = item.pose.moved(-0.4 * depth, turn=math.pi / 2)
     if item.kind == "plant":
-        _round(world, "cylinder", (*centre[:2], 0.25), (0.17, 0.25, 0), item.colour)
-        _round(world, "ellipsoid", (*centre[:2], height - 0.42), (0.24, 0.24, 0.45), plan.GREEN)
+        add_round(world, "cylinder", (*centre[:2], 0.25), (0.17, 0.25, 0), item.colour)
+        add_round(world, "ellipsoid", (*centre[:2], height - 0.42), (0.24, 0.24, 0.45), plan.GREEN)
     elif item.kind in ("desk", "table"):
-        _box(world, centre, width, depth, (height - 0.04, height), item.colour)
+        add_box(world, centre, width, depth, (height - 0.04, height), item.colour)
         for sign in (1, -1):
             end = centre.moved(sign * (width / 2 - 0.05))
-            _box(world, end, 0.05, depth - 0.1, (0, height - 0.04), item.colour)
+            add_box(world, end, 0.05, depth - 0.1, (0, height - 0.04), item.colour)
         if item.kind == "desk":
-            _box(world, back, 0.55, 0.04, (height + 0.06, height + 0.42), BLACK)
+            add_box(world, back, 0.55, 0.04, (height + 0.06, height + 0.42), BLACK)
     elif item.kind in ("chair", "sofa"):
-        _box(world, centre, width, depth, (0.4 if item.kind == "chair" else 0, 0.47), item.colour)
-        _box(world, back, width, 0.2 * depth, (0.47, height), item.colour)
-        _box(world, centre, 0.07, 0.07, (0, 0.4), BLACK)
+        add_box(
+            world, centre, width, depth, (0.4 if item.kind == "chair" else 0, 0.47), item.colour
+        )
+        add_box(world, back, width, 0.2 * depth, (0.47, height), item.colour)
+        add_box(world, centre, 0.07, 0.07, (0, 0.4), BLACK)
     else:
-        _box(world, centre, width, depth, (0, height), item.colour, "cupboard")
+        add_box(world, centre, width, depth, (0, height), item.colour, "cupboard")
         if item.kind == "shelf":
             front = centre.moved(0, -depth / 2)
-            _box(world, front, width - 0.08, 0.01, (0.08, height - 0.05), WHITE, "books")
+            add_box(world, front, width - 0.08, 0.01, (0.08, height - 0.05), WHITE, "books")
 
 
-def _add_person(body: mujoco.MjsBody, clothes: plan.Clothes) -> None:
+def add_person(body: mujoco.MjsBody, clothes: plan.Clothes) -> None:
     """Legs in mid-stride, arms, torso, head and hair, facing along x."""
     parts: list[tuple[str, Sequence[float], Sequence[float], Colour]] = [
         ("ellipsoid", (0, 0, 1.16), (0.14, 0.21, 0.38), clothes.top),
@@ -208,4 +222,4 @@ def _add_person(body: mujoco.MjsBody, clothes: plan.Clothes) -> None:
         ]
     scale = clothes.height / 1.76
     for shape, centre, size, colour in parts:
-        _round(body, shape, [scale * v for v in centre], [scale * v for v in size], colour)
+        add_round(body, shape, [scale * v for v in centre], [scale * v for v in size], colour)
