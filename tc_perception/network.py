@@ -52,7 +52,7 @@ def open_network(path: str | Path) -> Network:
         if not file.is_file():
             raise SettingsError(
                 f"There is no ONNX file at {file}. Name one as onnx:FILE; "
-                "tools/export_dinov2.py makes one."
+                "`tc-perception starter` makes one. A model's own may lie in the model's folder."
             )
         status = file.stat()
         if status.st_size > MAX_FILE_BYTES:

@@ -33,6 +33,10 @@ def train(data: Path, out: Path, **values: Any) -> None:
     """Re-cluster the tasks and write a model."""
     from tc_perception.offline.training.train import train
 
+    if values["starter"] and (values["encoder"] or values["place_in"]):
+        raise click.UsageError(
+            "A starter has its own encoder and examples. Leave out --encoder and --place-in."
+        )
     choices = {name: values[name] for name in ("encoder", "max_range", "place_in")}
     with progress_bar() as progress:
         result = train(data, out, TrainSettings.pick(values), **choices, progress=progress)

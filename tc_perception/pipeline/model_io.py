@@ -1,5 +1,6 @@
 """A model to and from the header and arrays of a model file."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
@@ -90,9 +91,19 @@ def load_model(path: str | Path, *, with_clusters: bool = False) -> Model:
 def _with_network_beside(layout: Layout, model: Path) -> Layout:
     """An ONNX encoder that is not where it was at training is looked for beside the model."""
     network = onnx_path(layout.encoder)
-    if network is None or Path(network).exists():
+    if network is None:
         return layout
-    return replace(layout, encoder=f"{ONNX_PREFIX}{model.resolve().with_name(Path(network).name)}")
+    beside = model.resolve().with_name(Path(network).name)
+    if Path(network) == beside or _has_digest(Path(network), layout.digest):
+        return layout
+    return replace(layout, encoder=f"{ONNX_PREFIX}{beside}")
+
+
+def _has_digest(network: Path, digest: str) -> bool:
+    try:
+        return network.is_file() and hashlib.sha256(network.read_bytes()).hexdigest() == digest
+    except OSError:
+        return False
 
 
 def _prefixed(prefix: str, state: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

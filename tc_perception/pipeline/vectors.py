@@ -12,6 +12,9 @@ from tc_perception.sensing.pairing import Observation
 from tc_perception.sensing.ranges import normalise_ranges
 from tc_perception.view import WHOLE_FRAME, SeenDoorway, View
 
+# For a photo of a door whose box is not known.
+WHOLE_PICTURE = SeenDoorway(Crop.of_region((0, 0, 1, 1)))
+
 
 class Vectoriser:
     """Opens the layout's encoder, and checks that it is the one the layout was made with."""

@@ -77,17 +77,3 @@ def test_a_missing_runtime_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(MissingLibraryError, match="pip install onnxruntime"):
         open_network(write_network(tmp_path / "net.onnx"))
-
-
-def test_exported_dinov2_tells_doors_apart_and_survives_a_kept_picture(shared_data):
-    path = os.environ.get("TC_DINOV2")
-    if not path:
-        pytest.skip("set TC_DINOV2 to the file that tools/export_dinov2.py wrote")
-    encoder = get_encoder(f"onnx:{path}")
-    files = sorted(shared_data.glob("doors/many_doors/*/*.jpg"))[::100]
-    pictures = [open_picture(file.read_bytes()) for file in files]
-    live = np.stack([encoder.from_rgb(rgb) for rgb in pictures])
-    kept = np.stack([encoder.from_rgb(open_picture(keep_picture(rgb))) for rgb in pictures])
-    distances = cosine_distance(live, kept.T)
-    assert live.shape == (5, 384)
-    assert distances.diagonal().max() < 0.03 < distances[~np.eye(5, dtype=bool)].min()

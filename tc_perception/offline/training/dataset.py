@@ -12,21 +12,23 @@ import numpy as np
 from tc_perception.errors import LearningError, SettingsError
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN
 from tc_perception.layout import DEFAULT_ENCODER, DEFAULT_MAX_RANGE, Layout
-from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.offline.training.starter_examples import StarterExamples
+from tc_perception.pipeline.vectors import WHOLE_PICTURE, Vectoriser
 from tc_perception.progress import Progress, quietly
 from tc_perception.sensing.pictures import open_picture
 from tc_perception.settings import TrainSettings, VectorSettings
 from tc_perception.storage.snapshot import Profile, Snapshot, same_reach
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import DOOR, Task, load_tasks, target_task
-from tc_perception.view import DOORWAY, WHOLE_FRAME, View
+from tc_perception.view import DOORWAY, FRAME, WHOLE_FRAME, View
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Row i of `X`, and of `grids` (10x10 RGB as uint8), belongs to snapshot i.
 
-    `task` is the one to learn, and `defined_tasks` are those of the task file.
+    `task` is the one to learn, and `defined_tasks` are those of the task file. A model also
+    learns from the `starter`, whose examples are not among the rows.
     """
 
     snapshots: Sequence[Snapshot]
@@ -38,6 +40,7 @@ class Dataset:
     task: Task = DOOR
     defined_tasks: dict[str, Task] = field(default_factory=dict)
     view: View = WHOLE_FRAME
+    starter: StarterExamples | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -46,6 +49,15 @@ class Dataset:
     def take(self, rows: np.ndarray) -> Dataset:
         snapshots = [self.snapshots[row] for row in rows]
         return replace(self, snapshots=snapshots, X=self.X[rows], grids=self.grids[rows])
+
+    def with_starter_rows(self) -> Dataset:
+        """With the starter's examples, if any, as the last rows."""
+        if self.starter is None:
+            return self
+        added = self.starter.snapshots(self.layout)
+        X = np.vstack([self.X, *(snapshot.vector for snapshot in added)])
+        grids = np.vstack([self.grids, self.starter.grids])
+        return replace(self, snapshots=[*self.snapshots, *added], X=X, grids=grids)
 
     def arrays(self, task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The task's X, y and groups, which are collection sessions."""
@@ -69,14 +81,24 @@ def load_dataset(
     max_range: float | None = None,
     progress: Progress = quietly,
 ) -> Dataset:
-    """The usable snapshots. `encoder` and `max_range` default to those they were stored with."""
+    """The usable snapshots. `encoder` and `max_range` default to those they were stored with.
+
+    A starter brings its own encoder.
+    """
     settings = settings or TrainSettings()
     defined = load_tasks(settings.tasks)
     snapshots = _of_profile(list(store.snapshots()), settings.profile)
     if not snapshots:
         raise LearningError(f"{store.path} has no labelled snapshots. Collect or import some.")
     task = target_task(settings.task, defined, sorted({s.label for s in snapshots}))
-    view, notes = _choose_view(settings, task, snapshots), list[str]()
+    starter, notes = None, list[str]()
+    if settings.starter:
+        _check_suits_starter(settings, task)
+        starter = StarterExamples.read(settings.starter)
+        encoder = starter.layout.encoder
+        if not any(snapshot.doorway for snapshot in snapshots):
+            snapshots = [replace(snapshot, doorway=WHOLE_PICTURE) for snapshot in snapshots]
+    view = _choose_view(settings, task, snapshots)
     if view.kind == DOORWAY:
         task, snapshots = task.without(NO_DOOR), _with_doorway(snapshots, notes)
     profiles = list(dict.fromkeys(snapshot.profile for snapshot in snapshots))
@@ -104,7 +126,7 @@ def load_dataset(
     grids = X[:, : grid.width] if is_grid else vectors_of(store, snapshots, grid, view)
     reach = max(profile.reach for profile in profiles) if beams else 0.0
     grids = np.rint(grids * 255).astype(np.uint8)
-    return Dataset(snapshots, X, grids, layout, reach, notes, task, defined, view)
+    return Dataset(snapshots, X, grids, layout, reach, notes, task, defined, view, starter)
 
 
 def vectors_of(
@@ -134,6 +156,15 @@ def vectors_of(
     return X
 
 
+def _check_suits_starter(settings: TrainSettings, task: Task) -> None:
+    if settings.view == FRAME:
+        raise SettingsError("A starter looks at doorways. Leave out --view frame, or --starter.")
+    if any(task.classes.get(label) != label for label in (OPEN, CLOSED)):
+        raise SettingsError(
+            f"A starter knows open and closed doors, not the task {task.name}. Leave out --starter."
+        )
+
+
 def _choose_view(settings: TrainSettings, task: Task, snapshots: Sequence[Snapshot]) -> View:
     """What the settings say or, failing that, what the snapshots of doors have in common."""
     if settings.region and settings.view:
@@ -143,6 +174,8 @@ def _choose_view(settings: TrainSettings, task: Task, snapshots: Sequence[Snapsh
     if settings.view:
         return View(settings.view)
     known = [bool(s.doorway) for s in snapshots if task.classes.get(s.label) in (OPEN, CLOSED)]
+    if settings.starter:
+        return View(DOORWAY)
     if any(known) and not all(known):
         raise LearningError(
             f"{sum(known)} snapshots record where their doorway is, and {known.count(False)} "

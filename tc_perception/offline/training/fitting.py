@@ -13,12 +13,12 @@ from tc_perception.doors.viewpoints import Taught
 from tc_perception.errors import LearningError
 from tc_perception.labels import CLOSED, DOOR_TASK, NO_DOOR, OPEN
 from tc_perception.layout import GRID
-from tc_perception.learning.abstaining import AbstainingClassifier
+from tc_perception.learning.abstaining import MAX_EXAMPLES, AbstainingClassifier
 from tc_perception.learning.classifier import TCClassifier
 from tc_perception.learning.clustering.clusters import PAPER, VIEWS, TaskClusters, cluster_tasks
 from tc_perception.learning.features import extractor_for
 from tc_perception.learning.novelty import NoveltyDetector
-from tc_perception.learning.splits import consecutive_folds
+from tc_perception.learning.splits import consecutive_folds, even_sample
 from tc_perception.offline.training.dataset import Dataset
 from tc_perception.offline.training.doorways import fit_closed_check, needs_echo
 from tc_perception.offline.training.tasks import door_tasks, support_tasks
@@ -49,8 +49,10 @@ def fit_model(
     """A model from `dataset` alone. `clusters` is updated, or if not `recluster` used as it is."""
     target, layout = dataset.task, dataset.layout
     rows, y = target.select(dataset.snapshots)
-    _check_classes(dataset, set(y))
-    tasks = support_tasks(target, dataset.defined_tasks, dataset.snapshots)
+    own = dataset.take(rows)
+    taught = own.with_starter_rows()
+    _check_classes(dataset, set(target.select(taught.snapshots)[1]))
+    tasks = [] if own.starter else support_tasks(target, dataset.defined_tasks, dataset.snapshots)
     support = {task.name: dataset.arrays(task) for task in tasks}
     placed: tuple[str, ...] = ()
     if learner not in METHODS or (recluster and not support):
@@ -67,8 +69,7 @@ def fit_model(
             return TCClassifier(layout, clusters, METHODS[learner])
         return learner_class(learner)(layout, support)
 
-    taught = dataset.take(rows)
-    door_models = _fit_door_models(taught, new_classifier, progress)
+    door_models = _fit_door_models(taught, len(rows), new_classifier, progress)
     grids = taught.grids.reshape(-1, GRID, GRID, 3)
     model = Model(target.name, learner, layout, dataset.reach, door_models, grids, clusters)
     mounted = any(snapshot.profile.mounted for snapshot in taught.snapshots)
@@ -85,7 +86,8 @@ def fit_model(
         "beams": layout.beams,
         "snapshots": len(rows),
         "labels": dict(sorted(Counter(y.tolist()).items())),
-        "sessions": len({snapshot.session for snapshot in taught.snapshots}),
+        "sessions": len({snapshot.session for snapshot in own.snapshots}),
+        "starter_examples": len(taught.snapshots) - len(rows),
         "doors": [door for door in door_models if door != POOLED],
         "by_echo": [door for door, each in door_models.items() if each.by_echo],
         "drew_on": _drew_on(door_models, tasks),
@@ -101,8 +103,12 @@ def fit_model(
 
 
 def _fit_door_models(
-    taught: Dataset, new_classifier: Callable[[], AbstainingClassifier], progress: Progress
+    taught: Dataset,
+    snapshots: int,
+    new_classifier: Callable[[], AbstainingClassifier],
+    progress: Progress,
 ) -> dict[str, DoorModel]:
+    """The rows after the first `snapshots` are a starter's, which are all kept."""
     X, y, groups = taught.arrays(taught.task)
     tasks = door_tasks(taught.task, taught.snapshots)
     door_models, pooled = {}, np.arange(len(y))
@@ -128,6 +134,10 @@ def _fit_door_models(
                 pooled = others
         door_models[task.door or POOLED] = door_model
     progress("Fitting", len(tasks), len(tasks) + 1)
+    if taught.starter:
+        own, starter = pooled[pooled < snapshots], pooled[pooled >= snapshots]
+        kept = even_sample(MAX_EXAMPLES - len(starter), y[own], groups[own])
+        pooled = np.concatenate([own[kept], starter])
     classifier = new_classifier().fit(X[pooled], y[pooled], groups[pooled])
     return {POOLED: DoorModel.of(classifier, pooled), **door_models}
 

@@ -11,10 +11,16 @@ from tc_perception.errors import LearningError, SettingsError
 from tc_perception.offline.training.advice import advise
 from tc_perception.offline.training.dataset import load_dataset
 from tc_perception.offline.training.fitting import fit_model
+from tc_perception.pipeline.model import Model
 from tc_perception.pipeline.model_io import load_model, save_model
 from tc_perception.progress import Progress, quietly
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
+
+
+def model_at(out: Path) -> Model | None:
+    """The model that writing would replace. Any other file is refused, and so is never lost."""
+    return load_model(out, with_clusters=True) if out.is_file() and out.stat().st_size else None
 
 
 def train(
@@ -33,9 +39,7 @@ def train(
     is: the task takes its metric from that model's clusters.
     """
     started, settings, out = time.monotonic(), settings or TrainSettings(), Path(out).expanduser()
-    # A file at `out` that is not a model is refused here, and so is never replaced.
-    old = load_model(out, with_clusters=True) if out.is_file() and out.stat().st_size else None
-    base = old
+    base = old = model_at(out)
     if place_in:
         base = load_model(place_in, with_clusters=True)
         encoder, max_range = base.layout.encoder, base.layout.max_range

@@ -1,0 +1,1 @@
+"""The starter model: DINOv2-small as an ONNX encoder, and what simulated doors taught."""
