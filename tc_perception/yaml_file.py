@@ -1,4 +1,4 @@
-"""The small YAML files that users write: door maps and task definitions."""
+"""The small YAML files that users write: door maps, task definitions and Nav2 maps."""
 
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,8 @@ class _Loader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_section(path: str | Path, section: str, example: str) -> dict[str, Any]:
-    """The entries under the file's one top-level key, whose letter case does not matter."""
+def read_yaml(path: str | Path) -> Any:
+    """The file's document, with every value as text."""
     try:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -34,7 +34,7 @@ def read_section(path: str | Path, section: str, example: str) -> dict[str, Any]
     if len(content) > MAX_BYTES:
         raise SettingsError(f"{path} is larger than the limit of {MAX_BYTES // 1024} KB.")
     try:
-        document = yaml.load(content, _Loader)
+        return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise SettingsError(f"{path} is not valid YAML{line}: {error.problem}.") from error
@@ -44,7 +44,11 @@ def read_section(path: str | Path, section: str, example: str) -> dict[str, Any]
         raise SettingsError(f"{path} is nested too deeply.") from error
     except yaml.YAMLError as error:
         raise SettingsError(f"{path} cannot be used: {error}.") from error
-    entries = only_key(document, section)
+
+
+def read_section(path: str | Path, section: str, example: str) -> dict[str, Any]:
+    """The entries under the file's one top-level key, whose letter case does not matter."""
+    entries = only_key(read_yaml(path), section)
     if not isinstance(entries, dict) or not entries:
         raise SettingsError(f"{path} must hold `{section}:` and its entries, as in: {example}")
     return entries

@@ -29,31 +29,31 @@ class OccupancyMap:
         self.shape = int(info.height), int(info.width)
         origin = Pose.of(info.origin)
         # Map servers often leave the origin's rotation all zero, which means none.
-        self._origin = origin._replace(yaw=0.0) if math.isnan(origin.yaw) else origin
+        self.origin = origin._replace(yaw=0.0) if math.isnan(origin.yaw) else origin
         if not 0 < len(message.data) == self.shape[0] * self.shape[1]:
             raise SensorError(
                 f"The map is {info.width}x{info.height} but has {len(message.data)} cells."
             )
-        if not (RESOLUTIONS[0] <= self.resolution <= RESOLUTIONS[1] and self._origin.valid):
+        if not (RESOLUTIONS[0] <= self.resolution <= RESOLUTIONS[1] and self.origin.valid):
             raise SensorError(
                 f"The map needs a finite origin and cells of {RESOLUTIONS[0]} to "
                 f"{RESOLUTIONS[1]} m; its cells are {self.resolution:g} m."
             )
-        self._cells = np.asarray(message.data, np.int8).reshape(self.shape)
+        self.cells = np.asarray(message.data, np.int8).reshape(self.shape)
 
     @property
     def geometry(self) -> tuple[Any, ...]:
-        return self.frame_id, self.shape, self.resolution, self._origin
+        return self.frame_id, self.shape, self.resolution, self.origin
 
     def cell_of(self, x: Any, y: Any) -> tuple[Any, Any]:
         """The row and column of a point, or of arrays of them. They may lie off the map."""
-        ox, oy, yaw = self._origin
+        ox, oy, yaw = self.origin
         cos, sin = math.cos(yaw) / self.resolution, math.sin(yaw) / self.resolution
         rows, columns = (y - oy) * cos - (x - ox) * sin, (x - ox) * cos + (y - oy) * sin
         return np.floor(rows).astype(int), np.floor(columns).astype(int)
 
     def centre_of(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ox, oy, yaw = self._origin
+        ox, oy, yaw = self.origin
         cos, sin = math.cos(yaw) * self.resolution, math.sin(yaw) * self.resolution
         u, v = columns + 0.5, rows + 0.5
         return ox + u * cos - v * sin, oy + u * sin + v * cos
@@ -65,11 +65,11 @@ class OccupancyMap:
         """Whether this is the earlier map, sent again or grown by SLAM, and not another floor's."""
         if self.frame != earlier.frame:
             return False
-        old_walls = earlier._sample(earlier._cells >= OCCUPIED)
-        changes = [self._around(*earlier._sample(earlier._cells >= 0)).max(axis=0) < 0]
+        old_walls = earlier._sample(earlier.cells >= OCCUPIED)
+        changes = [self._around(*earlier._sample(earlier.cells >= 0)).max(axis=0) < 0]
         if old_walls[0].size:
             changes.append(self._around(*old_walls).max(axis=0) < OCCUPIED)
-            at_new_walls = earlier._around(*self._sample(self._cells >= OCCUPIED))
+            at_new_walls = earlier._around(*self._sample(self.cells >= OCCUPIED))
             changes.append(((at_new_walls >= 0) & (at_new_walls < OCCUPIED)).all(axis=0))
         return all(changed.sum() <= MAX_CHANGED_SHARE * changed.size for changed in changes)
 
@@ -86,7 +86,7 @@ class OccupancyMap:
         steps = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1, 1)
         rows, columns = steps + np.array(self.cell_of(x, y))[:, np.newaxis]
         inside = self.contains(rows, columns)
-        return np.where(inside, self._cells[rows * inside, columns * inside], -1)
+        return np.where(inside, self.cells[rows * inside, columns * inside], -1)
 
     def cast_rays(self, origin: Point, headings: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """The distance to the first wall along each heading, or inf if it is past its limit."""
@@ -94,7 +94,7 @@ class OccupancyMap:
         x, y = (np.multiply.outer(axis(headings), steps) for axis in (np.cos, np.sin))
         rows, columns = self.cell_of(origin[0] + x, origin[1] + y)
         walls = self.contains(rows, columns) & (steps <= limits[..., None])
-        walls[walls] = self._cells[rows[walls], columns[walls]] >= OCCUPIED
+        walls[walls] = self.cells[rows[walls], columns[walls]] >= OCCUPIED
         return np.where(walls.any(-1), steps[walls.argmax(-1)], np.inf)
 
     def wall_between(self, start: Point, end: Point) -> bool:
@@ -105,4 +105,4 @@ class OccupancyMap:
         # Each step's corner cell is tried too, or the line could slip through a diagonal wall.
         rows, columns = np.append(rows, rows[1:]), np.append(columns, columns[:-1])
         inside = self.contains(rows, columns)
-        return bool((self._cells[rows[inside], columns[inside]] >= OCCUPIED).any())
+        return bool((self.cells[rows[inside], columns[inside]] >= OCCUPIED).any())
