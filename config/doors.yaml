@@ -1,8 +1,7 @@
-# An example door map. Copy it, list your own doors, and pass it as `doors`.
+# An example door map, to pass as `doors`. `tc-perception doors map.yaml` proposes your own.
 #
 # A door's jambs are the two ends of its doorway, as [x, y] in metres in the map frame, in either
-# order. To read them off the map, click each with RViz's Publish Point tool while this runs:
-#   ros2 topic echo /clicked_point
+# order.
 doors:
   # The name appears in alerts and on snapshots, and chooses the door's own examples.
   lab:
@@ -10,3 +9,4 @@ doors:
   # A doorway may lie at any angle. A double door is one door, from outer jamb to outer jamb.
   loading_bay:
     jambs: [[16.5, 2.0], [17.7, 3.2]]
+    height: 3.0  # 2.05 m if left out.

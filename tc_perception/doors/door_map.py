@@ -1,8 +1,11 @@
 """Named doors and their geometry, in metres in the map frame."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import yaml
 
 from tc_perception.errors import SettingsError
 from tc_perception.labels import name_key
@@ -65,6 +68,18 @@ def load_doors(path: str | Path) -> list[Door]:
         if other != door.name:
             raise SettingsError(f"{path}: the doors {other!r} and {door.name!r} have equal jambs.")
     return doors
+
+
+def door_map_text(doors: Iterable[Door]) -> str:
+    """What `load_doors` reads, to the millimetre."""
+    lines = ["doors:"]
+    for door in doors:
+        name = yaml.safe_dump(door.name, default_style='"', allow_unicode=True, width=math.inf)
+        jambs = [[round(float(value), 3) for value in jamb] for jamb in door.jambs]
+        lines += [f"  {name.strip()}:", f"    jambs: {jambs}"]
+        if door.height != DEFAULT_HEIGHT:
+            lines.append(f"    height: {door.height}")
+    return "\n".join(lines) + "\n"
 
 
 def _door(path: str | Path, name: str, entry: Any) -> Door:

@@ -52,7 +52,7 @@ class OccupancyMap:
         rows, columns = (y - oy) * cos - (x - ox) * sin, (x - ox) * cos + (y - oy) * sin
         return np.floor(rows).astype(int), np.floor(columns).astype(int)
 
-    def centre_of(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def centre_of(self, rows: Any, columns: Any) -> tuple[Any, Any]:
         ox, oy, yaw = self.origin
         cos, sin = math.cos(yaw) * self.resolution, math.sin(yaw) * self.resolution
         u, v = columns + 0.5, rows + 0.5
@@ -60,6 +60,14 @@ class OccupancyMap:
 
     def contains(self, rows: Any, columns: Any) -> Any:
         return (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
+
+    def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The cells at arrays of points. Off the map they are unknown."""
+        return self._cells_at(*self.cell_of(x, y))
+
+    def _cells_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        inside = self.contains(rows, columns)
+        return np.where(inside, self.cells[rows * inside, columns * inside], -1)
 
     def continues(self, earlier: "OccupancyMap") -> bool:
         """Whether this is the earlier map, sent again or grown by SLAM, and not another floor's."""
@@ -85,8 +93,7 @@ class OccupancyMap:
         reach = min(math.ceil(WALL_SHIFT / self.resolution), 8)
         steps = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1, 1)
         rows, columns = steps + np.array(self.cell_of(x, y))[:, np.newaxis]
-        inside = self.contains(rows, columns)
-        return np.where(inside, self.cells[rows * inside, columns * inside], -1)
+        return self._cells_at(rows, columns)
 
     def cast_rays(self, origin: Point, headings: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """The distance to the first wall along each heading, or inf if it is past its limit."""
