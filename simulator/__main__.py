@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from simulator import bags, datasets, demo, drives, pictures
+from simulator import bags, datasets, demo, drives, floor, pictures
 from simulator.office import Office
 from simulator.plan import DOORS
 from simulator.snapshots import DEGREES, FARTHEST, teaching_snapshots
@@ -24,6 +24,7 @@ SIDES = {"front": 1, "back": -1}
 ANGLE = click.FloatRange(0, 85)
 # Longer than map -> odom is dated ahead, and too short for the sensors to count as silent.
 SECONDS_PER_VIEW = 1.25
+VIEWS = 5
 AMCL_POSE = click.option("--amcl-pose/--no-amcl-pose", default=True, help="Write it beside TF.")
 
 
@@ -80,7 +81,7 @@ def drive(
 @main.command()
 @click.argument("folder", type=FOLDER)
 @click.option("--door", "doors", type=click.Choice(list(DOORS)), multiple=True, default=list(DOORS))
-@click.option("--views", type=click.IntRange(min=1), default=5, help="For each label and side.")
+@click.option("--views", type=click.IntRange(min=1), default=VIEWS, help="For each label and side.")
 @click.option("--farthest", type=click.FloatRange(1.5, 6), default=FARTHEST, help="Metres.")
 @click.option("--off-axis", type=ANGLE, default=25.0, help="The most degrees off the door's axis.")
 @click.option("--light", type=SEED, default=1)
@@ -91,18 +92,47 @@ def teach(
 ) -> None:
     """Write views of doors, open and closed, into FOLDER as teach.mcap, teach.csv, doors.yaml."""
     episode["off_axis"] = math.radians(off_axis)
-    frames: list[drives.Frame] = []
     with Office() as office:
-        for door, side, label in product(doors, SIDES.values(), (OPEN, CLOSED)):
-            doorway = DOORS[door].facing(side)
-            snapshots = teaching_snapshots(office, door, label, views, side=side, **episode)
-            for rgb, ranges, _, pose in snapshots:
-                seconds = len(frames) * SECONDS_PER_VIEW
-                distance, angle = pose.distance(doorway), pose.off_axis(doorway)
-                frames.append(
-                    drives.Frame(seconds, pose, rgb, ranges, distance, label, door, angle)
-                )
+        frames = _teaching_frames(office, doors, views, **episode)
     _write(folder, "teach", frames, seed=episode["seed"], amcl_pose=amcl_pose)
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--door", "doors", type=click.Choice(list(DOORS)), multiple=True, default=list(DOORS))
+@click.option("--seed", type=SEED, default=0)
+def site(folder: Path, doors: list[str], seed: int) -> None:
+    """Write what a new site has into FOLDER: map.yaml, and teach and drive as .mcap and .csv.
+
+    The drive approaches each door shut, and then open. There is no door map, and no span names
+    a door.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    floor.write_map(folder / "map.yaml", floor.occupancy_map())
+    with Office() as office:
+        teaching = _teaching_frames(office, doors, VIEWS, light=seed + 1, seed=seed)
+        driving: list[drives.Frame] = []
+        for door, state in product(doors, (CLOSED, OPEN)):
+            start = len(driving) / drives.RATE
+            frames = drives.approach(office, door, state, light=seed, seed=seed)
+            driving += [frame._replace(time=start + frame.time) for frame in frames]
+    for name, recorded in (("teach", teaching), ("drive", driving)):
+        bags.write_bag(folder / f"{name}.mcap", recorded, seed=seed)
+        bags.write_truth(folder / f"{name}.csv", [frame._replace(door=None) for frame in recorded])
+
+
+def _teaching_frames(
+    office: Office, doors: list[str], views: int, **episode: Any
+) -> list[drives.Frame]:
+    frames: list[drives.Frame] = []
+    for door, side, label in product(doors, SIDES.values(), (OPEN, CLOSED)):
+        doorway = DOORS[door].facing(side)
+        snapshots = teaching_snapshots(office, door, label, views, side=side, **episode)
+        for rgb, ranges, _, pose in snapshots:
+            seconds = len(frames) * SECONDS_PER_VIEW
+            distance, angle = pose.distance(doorway), pose.off_axis(doorway)
+            frames.append(drives.Frame(seconds, pose, rgb, ranges, distance, label, door, angle))
+    return frames
 
 
 def _write(folder: Path, name: str, frames: list[drives.Frame], **options: Any) -> None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import yaml
 
 from simulator import plan
 from simulator.plan import Pose
@@ -53,6 +55,17 @@ def occupancy_map(furniture: bool = True) -> OccupancyMap:
     cells = (solid * OCCUPIED).astype(np.int8)
     cells.flags.writeable = False
     return OccupancyMap(cells, RESOLUTION, (-MARGIN, -MARGIN))
+
+
+def write_map(path: Path, site_map: OccupancyMap) -> None:
+    """As Nav2's map_saver does: this YAML file, and a PGM image beside it."""
+    cells, resolution, origin = site_map
+    image = path.with_suffix(".pgm")
+    grey = np.select([cells == OCCUPIED, cells == 0], [0, 254], 205).astype(np.uint8)
+    cv2.imwrite(str(image), grey[::-1])
+    values = {"image": image.name, "mode": "trinary", "resolution": resolution}
+    values |= {"origin": [*origin, 0], "negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
+    path.write_text(yaml.safe_dump(values, default_flow_style=None, sort_keys=False))
 
 
 @cache
