@@ -7,12 +7,13 @@ import sys
 import threading
 import time
 from array import array
+from contextlib import suppress
 from itertools import count
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import ListParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
@@ -150,10 +151,15 @@ class Robot:
         wait_for(lambda: self.state == label, f"the state {label}")
 
     def call(self, service, kind=Trigger, **fields):
+        """Fast DDS drops the answer to a client that the server has not discovered yet. So a
+        harmless request, from a client that was made later, is repeated until it is answered."""
         if service not in self._clients:
-            self._clients[service] = self.node.create_client(kind, service)
-        client = self._clients[service]
-        wait_for(client.service_is_ready, service)
+            client = self.node.create_client(kind, service)
+            wait_for(client.service_is_ready, service)
+            probe = self.node.create_client(ListParameters, self._probe_service(client))
+            self._clients[service] = client, probe
+        client, probe = self._clients[service]
+        wait_for(lambda: _is_answered(probe) and client.service_is_ready(), f"DDS for {service}")
         future = client.call_async(kind.Request(**fields))
         wait_for(future.done, f"an answer from {service}")
         return future.result()
@@ -175,6 +181,19 @@ class Robot:
 
         return wait_for(said, f"{words!r} about the {part}")
 
+    def _probe_service(self, client):
+        wanted = self.node.resolve_service_name(client.srv_name)
+
+        def owner():
+            for name, namespace in self.node.get_node_names_and_namespaces():
+                with suppress(RuntimeError):  # The node has just ended.
+                    services = self.node.get_service_names_and_types_by_node(name, namespace)
+                    if wanted in dict(services):
+                        return f"{namespace}/{name}"
+            return None
+
+        return wait_for(owner, f"the node of {wanted}") + "/list_parameters"
+
     def _spin(self):
         while self._running:
             self._executor.spin_once(timeout_sec=0.05)
@@ -189,6 +208,12 @@ class Robot:
                     self.publish(topic, message)
             due = max(due + 0.1, time.monotonic())
             time.sleep(max(due - time.monotonic(), 0))
+
+
+def _is_answered(probe):
+    answered = threading.Event()
+    probe.call_async(ListParameters.Request()).add_done_callback(lambda future: answered.set())
+    return answered.wait(0.5)
 
 
 def silence(label, number):
