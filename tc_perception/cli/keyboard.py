@@ -86,8 +86,7 @@ class Keyboard:
         lines += [Text(f"Sensors: {_rates(status)}"), *(Text(f, "red") for f in faults)]
         lines += [Text(f"Model:   {_prediction(status)}"), *_training(status["recluster"])]
         lines += [Text(f"To do:   {advice}", "yellow") for advice in status["advice"]]
-        if suggestion := status["suggestion"]:
-            lines.append(Text(f"Next:    {suggestion['task']}: {suggestion['reason']}", "cyan"))
+        lines += _suggestion(status)
         prompt = Text(f"New {self._prompt} (Enter to set, Esc to cancel): {self._typed}_")
         return Group(*lines, Text(), prompt if self._prompt else self._answer, Text(HELP, "dim"))
 
@@ -157,6 +156,14 @@ def _doors_left(doors: list[dict[str, Any]]) -> list[Text]:
     return [Text(f"Doors:   {done}. Left: {listed(left, LISTED_DOORS)}")]
 
 
+def _suggestion(status: dict[str, Any]) -> list[Text]:
+    """The lines about doors already say what the model's own task needs."""
+    best = status["suggestion"]
+    if not best or (status["doors"] and (best["door"] or best["task"] == status["task"])):
+        return []
+    return [Text(f"Next:    {best['task']}: {best['reason']}", "cyan")]
+
+
 def _rates(status: dict[str, Any]) -> str:
     rates = (f"{name} {values['rate (Hz)']:.0f} Hz" for name, values in status["sensors"].items())
     return ", ".join(rates) or "starting"
@@ -167,7 +174,8 @@ def _prediction(status: dict[str, Any]) -> str:
     if not opinion:
         return "no prediction yet"
     if opinion["label"] == UNKNOWN:
-        return f"unknown ({opinion['reason']}); its best guess is {opinion['guess']}"
+        guess = "" if opinion["guess"] == UNKNOWN else f"; its best guess is {opinion['guess']}"
+        return f"unknown ({opinion['reason'] or 'cannot tell from here'}){guess}"
     return f"{opinion['label']} ({opinion['confidence']:.0%})"
 
 

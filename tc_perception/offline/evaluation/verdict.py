@@ -127,6 +127,9 @@ def _details(result: Mapping[str, Any]) -> list[str]:
             f"False closed, which would block a free way: {model['false_closed']}. These are "
             "single readings, and an alert needs three in a row."
         )
+    if model["answered"] < MIN_ANSWERED:
+        doubts = result["doubts"]
+        details.append(f"Its commonest reason for unknown: {max(doubts, key=doubts.get)}.")
     if result["self_labelled"]:
         details.append(
             f"The robot itself gave {result['self_labelled']} of these labels. It labels only "
