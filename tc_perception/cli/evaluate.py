@@ -12,7 +12,7 @@ from tc_perception.settings import TrainSettings
 
 COLOURS = {"good": "green", "risky": "red", "poor": "red"}
 # What a saved model has already settled.
-TRAINING_OPTIONS = ("task", "learner", "view", "region", "starter", "camera_only", "max_range")
+TRAINING_OPTIONS = ("task", "learner", "view", "starter", "camera_only", "max_range")
 doors_option = click.option(
     "--doors", type=PATH, metavar="YAML", help="The door map, to list untaught doors too."
 )

@@ -24,7 +24,7 @@ from tc_perception.settings import TrainSettings
 )
 @click.option("--seed", default=0, type=click.IntRange(0), help="For the draw of diversity++.")
 @setting_options(
-    TrainSettings, "task", "tasks", "learner", "view", "region", "camera_only", "profile"
+    TrainSettings, "task", "tasks", "learner", "view", "region", "starter", "camera_only", "profile"
 )
 @vector_options
 @json_option
@@ -58,11 +58,13 @@ def _summarise(result: Mapping[str, Any]) -> None:
 
 
 def _say_doors(doors: Sequence[Mapping[str, Any]]) -> None:
+    from tc_perception.offline.training.advice import listed
+
     ready = [door for door in doors if not any(side["todo"] for side in door["sides"])]
     say(f"Doors that need more teaching: {len(doors) - len(ready)} of {len(doors)}.", bold=True)
     say_sides(doors)
     if ready:
-        say(f"Nothing to do at {', '.join(door['door'] for door in ready)}.")
+        say(f"Nothing to do at {listed((door['door'] for door in ready), len(ready))}.")
 
 
 COMMANDS = (suggest,)

@@ -32,7 +32,10 @@ def model(result: Result) -> None:
 
     sonar = f"{result['beams']} sonar beams" if result["beams"] else "camera only"
     sessions = "1 session" if result["sessions"] == 1 else f"{result['sessions']} sessions"
-    say(f"Task: {result['task']}, from {counted(result['labels'])} in {sessions}.")
+    sources = [f"{counted(result['labels'])} in {sessions}"] if result["labels"] else []
+    if examples := result.get("starter_examples"):
+        sources.append(f"the starter's {examples} simulated examples")
+    say(f"Task: {result['task']}, from {', and '.join(sources)}.")
     say(f"Learner: {result['learner']}. Encoder: {result['encoder']}, {sonar}.")
     say(f"It looks at {View(result.get('view', FRAME), tuple(result.get('region', ())))}.")
     if result["doors"]:

@@ -10,16 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corridor import Rig
+from tc_perception import encode
 from tc_perception.cli import cli
 from tc_perception.doors.door_map import Door
+from tc_perception.layout import Layout
 from tc_perception.offline.evaluation import folds, trials
 from tc_perception.offline.training import live_coverage
 from tc_perception.offline.training.coverage import Coverage
-from tc_perception.offline.training.dataset import load_dataset
+from tc_perception.offline.training.dataset import Dataset, load_dataset
+from tc_perception.offline.training.fitting import fit_model
+from tc_perception.offline.training.starter_examples import StarterExamples
+from tc_perception.pipeline.model_io import save_model
 from tc_perception.storage.positions import Position
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import DOOR
-from world import entry, refusal, run, write_data
+from tc_perception.view import DOORWAY, View
+from world import entry, picture, refusal, run, write_data
 
 MAP = """doors:
   Lab: {jambs: [[5, 2], [5, 3]]}
@@ -249,8 +255,27 @@ def test_a_saved_model_needs_enough_snapshots_that_fit_it(sonar_model, camera_mo
     assert run(*score, camera_model)["verdict"]["headline"].startswith("Not measured")
     assert "24 sonar beams" in refusal(*score, sonar_model)
     assert "--encoder is for training" in refusal(*score, camera_model, "--encoder", "edges")
+    assert "whole frame" in refusal(*score, camera_model, "--region", "0,0,1,1")
     run("review", "--data", "d.db", "--relabel", "shelf", "1-6")
     assert "has only shelf" in refusal(*score, camera_model)
+
+
+def test_a_starter_is_scored_on_photos_and_built_on():
+    whole = (0, 0, 1, 1)
+    y = np.repeat(["open", "closed"], 20)
+    X = np.array([encode(picture(label, 500 + n), region=whole) for n, label in enumerate(y)])
+    examples = StarterExamples(Layout(), X, y, np.rint(X * 255).astype(np.uint8))
+    nothing = Dataset([], X[:0], examples.grids[:0], Layout(), view=View(DOORWAY), starter=examples)
+    save_model(fit_model(nothing), "starter.tcm")
+    assert "Task: door, from the starter's 40 simulated" in said("inspect", "starter.tcm")
+    teach("lab", WEST)
+    score = "evaluate", "--data", "d.db", "--model", "starter.tcm"
+    assert run(*score)["methods"]["this model"]["error"] == 0
+    assert run(*score, "--region", "0,0,0.1,0.1")["methods"]["this model"]["error"] > 0.25
+    (wrong,) = teach("lab", WEST, counts=(1, 0), looks="closed")
+    assert (
+        run("evaluate", "--data", "d.db", "--starter", "starter.tcm")["mistakes"][0]["id"] == wrong
+    )
 
 
 def test_the_summary_of_training_has_no_session_keys():

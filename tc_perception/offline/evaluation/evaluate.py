@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tc_perception.doors.door_map import Door, load_doors
-from tc_perception.errors import LearningError
+from tc_perception.errors import LearningError, SettingsError
 from tc_perception.layout import BUILT_IN_WIDTHS, Layout
 from tc_perception.learning.splits import even_sample
 from tc_perception.offline.evaluation import figures, verdict
@@ -52,6 +52,8 @@ def evaluate(
     page = Path(out).expanduser() if out else None
     if page:
         check_replaceable(page)
+    if settings.starter and encoders:
+        raise SettingsError("A starter has its own encoder. Leave out --encoder.")
     named = [Layout.of(encoder).encoder for encoder in encoders]
     mapped = load_doors(doors) if doors else []
     with SnapshotStore(data) as store:
@@ -141,7 +143,7 @@ def _encoded(store: SnapshotStore, dataset: Dataset, encoder: str, progress: Pro
     if layout == dataset.layout:
         return dataset
     X = vectors_of(store, dataset.snapshots, layout, dataset.view, progress)
-    return replace(dataset, X=X, layout=layout)
+    return replace(dataset, X=X, layout=layout, starter=None)
 
 
 def _held_out(trials: Trials, folds: Sequence[Fold], progress: Progress) -> np.ndarray:

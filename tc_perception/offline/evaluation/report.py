@@ -26,6 +26,7 @@ def write_report(
         store,
         **result,
         name=store.path.name,
+        starter=dataset.starter,
         snapshot_of={snapshot.id: snapshot for snapshot in dataset.snapshots},
         curve_chart=None if result["model"] else _curves(result),
         weight_chart=_weights(shares, model),

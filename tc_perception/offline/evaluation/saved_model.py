@@ -1,7 +1,6 @@
 """Measures a model file on the snapshots of a data file that it was not trained on."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from tc_perception.pipeline.model_io import load_model
 from tc_perception.progress import Progress, quietly
 from tc_perception.settings import TrainSettings
 from tc_perception.storage.store import SnapshotStore
+from tc_perception.view import DOORWAY, WHOLE_FRAME
 
 # Root mean square differences, of 1, between equal grids and those of a picture and its JPEG.
 EQUAL, SAME_PICTURE = 0.001, 0.005
@@ -39,13 +39,13 @@ def evaluate_model(
     doors: str | Path | None = None,
     progress: Progress = quietly,
 ) -> dict[str, Any]:
-    """The keys are those of `evaluate`. Of `settings`, only the task file and the profile count."""
+    """The keys are those of `evaluate`. Of `settings`, `tasks`, `profile` and `region` count."""
     started, page = time.monotonic(), Path(out).expanduser() if out else None
     if page:
         check_replaceable(page)
     model, mapped = load_model(path, with_clusters=True), load_doors(doors) if doors else []
     with SnapshotStore(data) as store:
-        dataset = _load_for(model, store, settings or TrainSettings(), progress)
+        dataset = _load_for(model, path, store, settings or TrainSettings(), progress)
         rows, notes = _rows_of_known_labels(model, dataset)
         trained_on, same_session = _overlap(model, dataset)
         new = rows[~trained_on[rows]]
@@ -78,18 +78,32 @@ def evaluate_model(
 
 
 def _load_for(
-    model: Model, store: SnapshotStore, given: TrainSettings, progress: Progress
+    model: Model, path: str | Path, store: SnapshotStore, given: TrainSettings, progress: Progress
 ) -> Dataset:
-    """The snapshots as the model sees them."""
-    layout, region = model.layout, ",".join(map(str, model.view.region))
-    settings = TrainSettings(task=model.task, tasks=given.tasks, profile=given.profile)
-    settings = replace(settings, region=region, view="" if region else model.view.kind)
+    """The snapshots as the model sees them. With a starter, a photo may show only a door."""
+    layout, region = model.layout, given.region or ",".join(map(str, model.view.region))
+    starter = str(path) if model.summary.get("starter_examples") else ""
+    if given.region and (
+        model.view == WHOLE_FRAME or (model.view.kind == DOORWAY and layout.beams)
+    ):
+        raise SettingsError(f"The model looks at {model.view}, so leave out --region.")
+    needs_doorways = model.view.kind == DOORWAY and not (region or starter)
+    if needs_doorways and not any(snapshot.doorway for snapshot in store.snapshots()):
+        raise SettingsError(
+            f"The model looks at mapped doorways, and no snapshot of {store.path} records one. "
+            "Collect or import with a door map, TF and camera_info."
+        )
+    settings = TrainSettings(
+        task=model.task,
+        tasks=given.tasks,
+        profile=given.profile,
+        view="" if region else model.view.kind,
+        region=region,
+        starter=starter,
+        camera_only=not layout.beams,
+    )
     dataset = load_dataset(
-        store,
-        replace(settings, camera_only=not layout.beams),
-        encoder=layout.encoder,
-        max_range=layout.max_range,
-        progress=progress,
+        store, settings, encoder=layout.encoder, max_range=layout.max_range, progress=progress
     )
     if mismatch := model.sensor_mismatch(dataset.layout.beams, dataset.reach):
         raise SettingsError(f"The model does not fit the snapshots of {store.path}. {mismatch}")

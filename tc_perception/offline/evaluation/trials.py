@@ -1,6 +1,6 @@
 """The model and its baselines, each taught on one part of a fold and asked about the other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,19 +107,21 @@ class Trials:
 
 
 def answers_of(
-    model: Model, dataset: Dataset, rows: np.ndarray, taught: np.ndarray | None = None
+    model: Model, dataset: Dataset, rows: np.ndarray, taught: Iterable[int] = ()
 ) -> np.ndarray:
     """As deployed: a door that is a task of its own is judged by its own classifier.
 
-    `taught` are the rows of the model's examples. Without them, `nearest` is -1.
+    `taught` are the rows of the model's first examples. `nearest` is -1 for any other, such as a
+    starter's.
     """
     answers, doors = _blank(dataset, rows), np.array([dataset.snapshots[r].door for r in rows])
+    row_of = np.array([*taught, -1])
     for door in np.unique(doors):
         here = doors == door
         result = model.assess(dataset.X[rows[here]], door)
         answers["guess"][here], answers["label"][here] = result.guesses, result.labels
         answers["confidence"][here], answers["reason"][here] = result.confidence, result.reasons
-        answers["nearest"][here] = -1 if taught is None else taught[result.nearest]
+        answers["nearest"][here] = row_of.take(result.nearest, mode="clip")
     return answers
 
 
