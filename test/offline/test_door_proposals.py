@@ -69,11 +69,11 @@ DOORWAYS = {
 NO_DOORWAYS = {
     "an empty room": [],
     "a corridor": CORRIDOR,
-    "a corridor's mouth": [(0, 0, 5, 4), (6.2, 0, 12, 4)],
+    "a corridor's mouth": [WEST, EAST, (4.9, 4, 5, 9), (6, 4, 6.1, 9)],
     "a wide opening": [WEST, (7.6, 4, 12, 4.1)],
     "a slit": [WEST, (5.45, 4, 12, 4.1)],
     "a wall that was not seen": [WEST, EAST, (0, 4.1, 12, 9, -1), (5, 4, 6, 4.1, -1)],
-    "a recess": [WEST, EAST, (0, 4.5, 12, 4.6)],
+    "a recess": [WEST, EAST, (0, 4.75, 12, 4.85)],
     "a shelf near a wall": [(1.1, 4, 2.5, 4.4)],
     "a cupboard in a corridor": [*CORRIDOR, (5, 3.3, 6, 3.8)],
     "a plant opposite a partition": [*CORRIDOR, (6, 4.9, 6.1, 9), (5.8, 3.3, 6.25, 3.75)],

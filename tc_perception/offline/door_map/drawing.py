@@ -99,7 +99,7 @@ class Drawing(NamedTuple):
                 line = np.vstack([(*door.jambs, (math.nan, math.nan)) for door in doors])
                 axes.plot(*line.T, style, color=colour, linewidth=2.5, label=label)
             for door in self.doors:
-                leftward = door.centre[0] > east - (east - west) / 8
+                leftward = door.centre[0] > east - (east - west) / 14
                 axes.annotate(
                     charts.literal(door.name),
                     door.centre,

@@ -15,6 +15,7 @@ SPACING = 0.5
 ROOM_WITHIN = 1.2
 _TURNS = np.radians(np.arange(-35, 35.1, 1.0))
 _BINS_PER_CELL = 4
+_CELLS_PER_BATCH = 200_000  # Bounds the memory that a large map takes.
 
 
 class Gap(NamedTuple):
@@ -39,15 +40,12 @@ def narrow_gaps(walls: Walls) -> list[Gap]:
     low, high = (width / walls.resolution for width in WIDTHS)
     possible = (clearance >= low / 2 - 1) & (clearance <= high / 2 + 1)
     possible &= cv2.dilate(clearance, walls.square(2 * ROOM_WITHIN)) > clearance + 2
-    rows, columns = np.nonzero(possible[:-1, :-1])
-
-    # Midway between two walls, neighbouring cells are nearest to opposite ones.
-    one = wall_cells[nearest[rows, columns]]
-    right, above = wall_cells[nearest[rows, columns + 1]], wall_cells[nearest[rows + 1, columns]]
-    other = np.where(abs(right - one) > abs(above - one), right, above)
+    possible[-1] = possible[:, -1] = False
+    cells = np.flatnonzero(possible)
+    batches = np.array_split(cells, len(cells) // _CELLS_PER_BATCH + 1)
+    found = [_midway(batch, clearance, nearest, wall_cells) for batch in batches]
+    rows, columns, one, other = map(np.concatenate, zip(*found, strict=True))
     widths = abs(other - one).astype(np.float32)
-    midway = widths >= 1.85 * clearance[rows, columns]
-    rows, columns, one, other, widths = (a[midway] for a in (rows, columns, one, other, widths))
 
     narrowest = np.full(clearance.shape, np.inf, np.float32)
     narrowest[rows, columns] = widths
@@ -60,6 +58,19 @@ def narrow_gaps(walls: Walls) -> list[Gap]:
             (int(block.real), int(block.imag)), Gap(centre, span / abs(span), abs(span))
         )
     return list(gaps.values())
+
+
+def _midway(
+    cells: np.ndarray, clearance: np.ndarray, nearest: np.ndarray, wall_cells: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Of these cells, the rows and columns of those midway between two walls, and the walls."""
+    rows, columns = np.divmod(cells, clearance.shape[1])
+    # There, neighbouring cells are nearest to opposite walls.
+    one = wall_cells[nearest[rows, columns]]
+    right, above = wall_cells[nearest[rows, columns + 1]], wall_cells[nearest[rows + 1, columns]]
+    other = np.where(abs(right - one) > abs(above - one), right, above)
+    midway = abs(other - one) >= 1.85 * clearance[rows, columns]
+    return rows[midway], columns[midway], one[midway], other[midway]
 
 
 def squared_to_walls(gap: Gap, walls: Walls) -> Gap:

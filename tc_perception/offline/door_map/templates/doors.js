@@ -203,6 +203,7 @@ function draw() {
   for (const [name, value] of Object.entries({ width, height, y: -height, transform })) {
     map.querySelector("image").setAttribute(name, value);
   }
+  map.classList.toggle("close", view.scale >= 20); // From afar, sharp pixels would drop thin walls.
   const clicked = (newJambs || []).map(toScreen).map(([cx, cy]) => shape("circle", { cx, cy, r: 6 }));
   byId("doors").replaceChildren(...doors.map(drawDoor), ...clicked);
 }
