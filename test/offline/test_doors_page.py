@@ -41,9 +41,10 @@ def test_doors_are_accepted_moved_named_added_and_saved(page, tmp_path):
     page.goto((tmp_path / "doors.html").as_uri())
     assert saved(page) == doors
 
+    scale = page.evaluate("view.scale")
     page.mouse.move(400, 300)
     page.mouse.wheel(0, 100)
-    page.wait_for_function("view.scale < 55")
+    page.wait_for_function(f"view.scale < {0.9 * scale}")
     drag(page, 20 + 20j, 40 + 30j)
     first, second = jamb(page, 0, 0), jamb(page, 0, 1)
     metre = abs(second - first) / doors[0].width

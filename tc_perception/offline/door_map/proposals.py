@@ -128,6 +128,7 @@ def _wall_lines(wall: np.ndarray, reach: np.ndarray, width: float) -> slice | No
     beside = np.arange(wall.shape[2]) < reach[..., None] + MAX_LEAF / STEP
     support[passage] = (wall & beside)[:, passage].sum(axis=(0, 2))
     best = int(support.argmax())
+    # Just under halfway, so that a passage which is all wall keeps all its lines.
     lines = _stretch(support > (support[best] + support[passage].min()) / 2.2, best)
     return lines if lines and (lines.stop - lines.start) * STEP <= MAX_WALL_THICKNESS else None
 
@@ -145,7 +146,7 @@ def _has_room(reach: np.ndarray, lines: slice, width: float) -> bool:
 
 
 def _thin_lengths(cells: np.ndarray, lines: slice) -> tuple[float, float]:
-    """Of the wall from a jamb outward, the length between free cells, and between open ones.
+    """How much of the wall from a jamb outward is free on both sides, and is free or unknown.
 
     The wall ends at a break, or where another crosses it.
     """
