@@ -20,8 +20,8 @@ def relight(
     and there may be a patch of sun.
     """
     y = points[..., 1].clip(-8, 8)
-    hollows = sum(np.clip((y - cv2.blur(y, (n, n))) / (0.01 * n), 0, 1) for n in (5, 21))
-    light = 1 - rng.uniform(0.03, 0.25) * hollows
+    hollows = [np.clip((y - cv2.blur(y, (n, n))) / (0.01 * n), 0, 1) for n in (5, 21)]
+    light = 1 - rng.uniform(0.03, 0.25) * np.sum(hollows, axis=0)
     for wavelength in (5.0, 1.5):
         wave = points @ rng.normal(0, 3 / wavelength, 3).astype(np.float32)
         light *= 1 + np.sin(wave + rng.uniform(0, 6)) * rng.uniform(0, 0.07 * wavelength)
