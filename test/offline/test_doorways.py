@@ -32,10 +32,10 @@ def drive(site, tmp_path, monkeypatch):
     """Replays moments. The result also has the `readings` of each door."""
 
     def replay(moments, *options, rig=Rig(), info=None, folder=site):  # noqa: B008
-        readings, add = [], replay_module._Log.add
+        readings, add = [], replay_module.Log.add
         bag = rig.write_bag(tmp_path / f"drive{next(numbers)}", moments, info)
         with monkeypatch.context() as patch:
-            patch.setattr(replay_module._Log, "add", lambda *a: (readings.append(a[2]), add(*a))[1])
+            patch.setattr(replay_module.Log, "add", lambda *a: (readings.append(a[2]), add(*a))[1])
             files = "--model", folder / "door.tcm", "--doors", folder / "doors.yaml"
             result = run("replay", bag, *files, *options)
         return result | {"readings": [each for r in readings if r for each in r.each]}

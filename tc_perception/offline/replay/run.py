@@ -5,18 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tc_perception.errors import BagError, StorageError, TCError
-from tc_perception.labels import UNKNOWN
+from tc_perception.errors import BagError, TCError
 from tc_perception.offline.bags import Bag
-from tc_perception.offline.ingest.spans import Span, read_spans, span_at
+from tc_perception.offline.ingest.spans import read_spans
 from tc_perception.offline.inspection import topics
+from tc_perception.offline.replay.log import Log
 from tc_perception.offline.replay.playback import Playback
 from tc_perception.offline.replay.scoring import score
-from tc_perception.pipeline.detector import Detector, Reading
+from tc_perception.pipeline.detector import Detector
 from tc_perception.pipeline.model import Model
 from tc_perception.pipeline.model_io import load_model
 from tc_perception.progress import Progress, quietly
-from tc_perception.sensing.camera import stamp_of
 from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings
 
 
@@ -57,7 +56,7 @@ def replay(
             raise BagError(" ".join([model.sensor_mismatch(0), *bag.notes]))
         detector = Detector(model, sensors, options.gate, options.doors, options.keepout)
         playback = Playback(bag, detector, options.topic_options, camera, sonar)
-        log = _Log(detector, spans, keep_readings=bool(timeline))
+        log = Log(detector, spans, keep_readings=bool(timeline))
         for time, reading in playback.run(progress):
             log.add(time, reading)
         if not log.readings:
@@ -132,51 +131,3 @@ def _result_or_error(
         return replay(bag, model, options, truth=truth)
     except TCError as error:
         return {"bag": str(bag), "error": str(error)}
-
-
-class _Log:
-    """What changed, and when. It grows with the changes, not with the bag."""
-
-    def __init__(self, detector: Detector, spans: Sequence[Span], keep_readings: bool) -> None:
-        self._detector, self._spans, self._keep_readings = detector, spans, keep_readings
-        self.readings = self.judged = self.doubtful = 0
-        self.alerts: list[dict[str, Any]] = []
-        self.states: list[dict[str, Any]] = []
-        self.blocks: list[dict[str, Any]] = []
-        self.trace: list[tuple[float, str, str, float]] = []
-        self._state, self._version = UNKNOWN, 0
-        self._blocked: list[str] = []
-
-    def add(self, time: float, reading: Reading | None) -> None:
-        detector = self._detector
-        if detector.sensor_mismatch:
-            raise StorageError(detector.sensor_mismatch)
-        if reading:
-            self._add_reading(round(time, 6), reading)
-        if detector.state != self._state or (reading and reading.alert):
-            self._state = detector.state
-            door = detector.gate.door if self._state != UNKNOWN else ""
-            self.states.append({"time": round(time, 6), "state": self._state, "door": door})
-        if detector.keepout.version != self._version:
-            self._version = detector.keepout.version
-            if detector.keepout.blocked != self._blocked:
-                self._blocked = detector.keepout.blocked
-                self.blocks.append({"time": round(time, 6), "blocked": self._blocked})
-
-    def _add_reading(self, time: float, reading: Reading) -> None:
-        self.readings += 1
-        self.judged += span_at(self._spans, time) is not None
-        self.doubtful += reading.doubtful
-        if self._keep_readings:
-            self.trace.append((time, reading.label, reading.guess, reading.confidence))
-        self.alerts += [
-            {
-                "time": time,
-                "state": each.label,
-                "confidence": round(each.confidence, 4),
-                "door": each.door,
-                "stamp": stamp_of(each.observation.frame),
-            }
-            for each in reading.each
-            if each.alert
-        ]
