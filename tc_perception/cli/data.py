@@ -47,8 +47,13 @@ def collect(namespace: str, labels: str | None, as_json: bool) -> None:
 @data_option
 @click.option("--label", default="", help="One label for the whole source.")
 @click.option(
-    "--spans", type=PATH, metavar="CSV", help="A bag's labelled times: start, end, label."
+    "--span",
+    nargs=3,
+    multiple=True,
+    metavar="START END LABEL",
+    help="A labelled part of a video or a bag, in seconds or M:SS. Repeat it.",
 )
+@click.option("--spans", type=PATH, metavar="CSV", help="The same as a table: start, end, label.")
 @span_times_option
 @click.option("--door", default="", help="The name of the door in the source.")
 @click.option(
@@ -69,12 +74,15 @@ def collect(namespace: str, labels: str | None, as_json: bool) -> None:
 )
 @json_option
 def import_(source: Path, data: Path, **values: Any) -> None:
-    """Add snapshots from image folders, a bag or another data file.
+    """Add snapshots from image folders, a video, a bag or another data file.
 
-    Image folders have a subfolder for each label. A bag needs --label or --spans.
+    Image folders have a subfolder for each label. A video or a bag needs --label or spans.
     """
     from tc_perception.offline.ingest.importing import ImportOptions, import_source
 
+    if values["span"] and values["spans"]:
+        raise click.ClickException("Give --span or --spans, not both.")
+    values["spans"] = values["spans"] or values["span"]
     names = "label", "spans", "span_times", "door", "on_conflict", "camera_only"
     options = ImportOptions(
         **{name: values[name] for name in names},

@@ -1,16 +1,18 @@
-"""Reads image folders, and the exports among them, as snapshots."""
+"""Reads image folders, and the exports and videos among them, as snapshots."""
 
 import hashlib
+import math
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
+
+import numpy as np
 
 from tc_perception import reasons
 from tc_perception.errors import SensorError, SettingsError, StorageError
@@ -19,22 +21,25 @@ from tc_perception.layout import Layout
 from tc_perception.offline.ingest.export import TABLE, ExportRow, match_rows
 from tc_perception.offline.ingest.folder_labels import folder_labels
 from tc_perception.offline.ingest.source import Source, labelled_again
+from tc_perception.offline.ingest.video_source import VideoSource
+from tc_perception.offline.picture_files import UNSUPPORTED_PHOTO, is_visible
+from tc_perception.offline.video.reader import VIDEO_SUFFIXES
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.sensing.compressed import Compressed
+from tc_perception.sensing.frames import Encoded
 from tc_perception.sensing.grid import cell_means
 from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.sensing.pictures import (
     IMAGE_SUFFIXES,
     MAX_FILE_BYTES,
+    PICTURE_SIDE,
     keep_picture,
     read_image_file,
 )
 from tc_perception.sensing.sonar import natural_order
 from tc_perception.storage.snapshot import Profile, Snapshot
 
-_UNSUPPORTED = re.compile(
-    r"\.(hei[cf]|avif|gif|jxl|jp2|p[bgnp]m|tga|exr|svg|dng|raw|cr[23]|nef|arw)"
-)
 _BAD_EXPOSURES = {reasons.TOO_DARK: "nearly black", reasons.OVEREXPOSED: "blank and white"}
 
 
@@ -50,6 +55,7 @@ class FolderSource(Source):
             images = list(self._images())
         except OSError as error:
             raise StorageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        videos: list[_Image] = []
         copies: defaultdict[str, list[_Image]] = defaultdict(list)
         for done, image in enumerate(images):
             self.progress("Finding images", done, len(images))
@@ -58,7 +64,10 @@ class FolderSource(Source):
                 continue
             with self._skipping_unreadable(image.path):
                 labelled = image._replace(label=clean_label(image.label))
-                copies[image.row.key or self._key(image.path)].append(labelled)
+                if image.path.suffix.lower() in VIDEO_SUFFIXES:
+                    videos.append(labelled)
+                else:
+                    copies[image.row.key or self._key(image.path)].append(labelled)
         for done, (key, same) in enumerate(copies.items()):
             self.progress("Importing images", done, len(copies))
             if len({image.label for image in same}) > 1:
@@ -67,6 +76,11 @@ class FolderSource(Source):
             self.skipped["already imported"] += len(same) - 1
             with self._skipping_unreadable(same[0].path):
                 yield self._entry(key, same[0])
+        for path, label, _ in videos:
+            options = replace(self.options, label=label)
+            shared = self.store, self.stored, self.skipped, self.notes, self.progress
+            with self._skipping_unreadable(path, "videos"):
+                yield from VideoSource(path, options, *shared).entries()
 
     def _images(self) -> Iterator[_Image]:
         """Every image, with the label of its folder within the nearest export or the source."""
@@ -77,9 +91,9 @@ class FolderSource(Source):
         files = self._walk(self.path, parent if in_export else self.path, set())
         for base, path in sorted(files, key=lambda file: natural_order(str(file[1]))):
             suffix = path.suffix.lower()
-            if suffix in IMAGE_SUFFIXES:
+            if suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
                 groups[base].append(path)
-            elif _UNSUPPORTED.fullmatch(suffix):
+            elif UNSUPPORTED_PHOTO.fullmatch(suffix):
                 unsupported[suffix] += 1
             elif path.name != TABLE:
                 self.skipped["stray files"] += 1
@@ -102,7 +116,7 @@ class FolderSource(Source):
         seen.add(folder.resolve())
         base = folder if (folder / TABLE).is_file() else base
         for path in folder.iterdir():
-            visible = not path.name.startswith((".", "__MACOSX"))
+            visible = is_visible(path.name)
             if visible and path.is_file():
                 yield base, path
             elif not visible or not path.is_dir():
@@ -134,7 +148,8 @@ class FolderSource(Source):
         source = os.fsencode(relative).decode(errors="replace")
         if key in self.stored:
             return labelled_again(replace(self.stored[key], source=source), label, door)
-        rgb, vectors = read_image_file(path), self.options.vectors
+        vectors = self.options.vectors
+        rgb = _read_reduced(path) if vectors.encoder == "grid" else read_image_file(path)
         beams = 0 if row.ranges is None else len(row.ranges)
         layout = Layout.of(vectors.encoder, beams, vectors.max_range)
         vector = Vectoriser(layout).from_rgb(rgb, row.ranges)
@@ -166,12 +181,23 @@ class FolderSource(Source):
         self.notes.append(message)
 
     @contextmanager
-    def _skipping_unreadable(self, path: Path) -> Iterator[None]:
+    def _skipping_unreadable(self, path: Path, what: str = "images") -> Iterator[None]:
         try:
             yield
         except (SensorError, SettingsError, OSError) as error:
-            self.skipped["unreadable images"] += 1
+            self.skipped[f"unreadable {what}"] += 1
             self.notes.append(str(error) if str(path) in str(error) else f"{path}: {error}")
+
+
+def _read_reduced(path: Path) -> np.ndarray:
+    """An upright JPEG is decoded little larger than the stored picture, which the grid allows."""
+    if path.suffix.lower() in (".jpg", ".jpeg") and path.stat().st_size <= MAX_FILE_BYTES:
+        with suppress(SensorError):  # It is raised again below, with the file's name.
+            file = Compressed(memoryview(path.read_bytes()))
+            if file.orientation() == 1:
+                short, long = sorted((file.width, file.height))
+                return Encoded(file).reduced_rgb(math.ceil(PICTURE_SIDE * short / long))
+    return read_image_file(path)
 
 
 def _label(row: ExportRow, path: Path, folder_label: str) -> str:

@@ -1,4 +1,4 @@
-"""The options of an import, and what its readers of folders and bags share."""
+"""The options of an import, and what its readers of folders, bags and videos share."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tc_perception.offline.ingest.spans import SpanTable
 from tc_perception.offline.inspection.topics import TopicOptions
 from tc_perception.pipeline.snapshots import Entry
 from tc_perception.progress import Progress
@@ -16,10 +17,12 @@ from tc_perception.storage.store import SnapshotStore
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """`label` is for the whole source. For a bag, `spans` names a CSV of labelled times instead."""
+    """`label` is for the whole source. A bag or a video may have `spans` instead: a CSV of
+    labelled times, or rows of start, end and label as text.
+    """
 
     label: str = ""
-    spans: str | Path | None = None
+    spans: SpanTable | None = None
     door: str = ""
     camera_only: bool = False
     span_times: str | None = None
@@ -43,8 +46,8 @@ class Source(ABC):
     progress: Progress
 
     def __post_init__(self) -> None:
-        name = f"import of {self.path.resolve().name}".encode(errors="replace").decode()
-        self.session = Session.begin(name)
+        self.name = self.path.resolve().name.encode(errors="replace").decode()
+        self.session = Session.begin(f"import of {self.name}")
 
     @abstractmethod
     def entries(self) -> Iterator[Entry]:

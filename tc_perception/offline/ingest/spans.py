@@ -1,4 +1,4 @@
-"""Labelled time spans of a bag: what to import, or the ground truth of a replay."""
+"""Labelled time spans of a bag or a video: what to import, or the ground truth of a replay."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -18,6 +18,10 @@ PRECISION = 1e-6
 ROUNDING = 1.0
 # If a bag's clock starts this near 0, relative and absolute times differ by less than a reading.
 NEGLIGIBLE_OFFSET = 0.05
+COLUMNS = ("start", "end", "label")
+
+# The path of a CSV, or rows of COLUMNS as they were typed.
+SpanTable = str | Path | Sequence[Sequence[str]]
 
 
 class Span(NamedTuple):
@@ -30,17 +34,22 @@ class Span(NamedTuple):
 
 
 def read_spans(
-    path: str | Path,
+    table: SpanTable,
     bag_start: float,
     bag_end: float,
     times: str | None = None,
     doors: DoorSettings | None = None,
+    kind: str = "bag",
 ) -> list[Span]:
     """A CSV with the columns start, end, label and, if wanted, door, in order of time.
 
-    `times` is `relative` or `absolute`, or None to tell from the spans.
+    `times` is `relative` or `absolute`, or None to tell from the spans. `kind` is the word for
+    the recording in messages.
     """
-    rows = read_table(Path(path), ("start", "end", "label"))
+    if isinstance(table, str | Path):
+        path, rows = table, read_table(Path(table), COLUMNS)
+    else:
+        path, rows = "--span", [("--span", dict(zip(COLUMNS, row, strict=True))) for row in table]
     mapped = door_namer(doors or DoorSettings())
     spans = sorted({_span(where, row, mapped) for where, row in rows})
     if not spans:
@@ -54,7 +63,7 @@ def read_spans(
     duration = bag_end - bag_start
     shifted = [s._replace(start=s.start - bag_start, end=s.end - bag_start) for s in spans]
     times = times or _kind_of_times(spans, shifted, duration)
-    clock = f"The bag lasts {duration:.1f} s, and its clock starts at {bag_start:.2f} s."
+    clock = f"The {kind} lasts {duration:.1f} s, and its clock starts at {bag_start:.2f} s."
     if times is None:
         raise SettingsError(
             f"{path}: the times could count from the bag's first message or on its clock. {clock} "
@@ -62,8 +71,9 @@ def read_spans(
         )
     spans = shifted if times == "absolute" else spans
     if outside := [span for span in spans if not _overlaps(span, duration)]:
+        label = outside[0].label
         raise SettingsError(
-            f"{path}: as {times} times, a span of {outside[0].label} lies outside the bag. {clock}"
+            f"{path}: as {times} times, a span of {label} lies outside the {kind}. {clock}"
         )
     return spans
 
