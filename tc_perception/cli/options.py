@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -20,6 +21,22 @@ PATH = click.Path(path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 data_option = click.option(
     "--data", required=True, type=PATH, metavar="FILE", help="The data file."
+)
+
+
+def new_file(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """Refuses a file that exists, since a slip in the arguments could name a recording."""
+    if path and os.path.lexists(path):
+        raise click.BadParameter(f"{path} already exists. Delete it, or choose another name.")
+    return path
+
+
+annotate_option = click.option(
+    "--annotate",
+    type=PATH,
+    callback=new_file,
+    metavar="VIDEO",
+    help="Write what the model saw to a new .mp4, .webm, .avi or .gif.",
 )
 
 

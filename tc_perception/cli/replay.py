@@ -10,7 +10,9 @@ from tc_perception.cli import replay_summary
 from tc_perception.cli.data import span_times_option
 from tc_perception.cli.options import (
     PATH,
+    annotate_option,
     json_option,
+    new_file,
     setting_options,
     timing_options,
     topic_flags,
@@ -19,11 +21,16 @@ from tc_perception.cli.options import (
 from tc_perception.cli.output import emit, progress_bar
 
 LIMITS = ("max_false_alerts", "max_misses", "max_delay")
+FILES = ("timeline", "annotate", "mcap")
 
 
 @click.command()
 @click.argument("bags", nargs=-1, required=True, type=PATH, metavar="BAG...")
-@click.option("--model", required=True, type=PATH, metavar="MODEL", help="The model file.")
+@click.option("--model", type=PATH, metavar="MODEL", help="The model file. [default: the config's]")
+@click.option(
+    "--config", type=PATH, metavar="YAML", help="The node's parameter file. Options override it."
+)
+@click.option("--node", metavar="NAME", help="The classifier, if the config has several.")
 @click.option(
     "--truth",
     multiple=True,
@@ -33,6 +40,14 @@ LIMITS = ("max_false_alerts", "max_misses", "max_delay")
 )
 @span_times_option
 @click.option("--timeline", type=PATH, metavar="PICTURE", help="Draw a timeline, as PNG or SVG.")
+@annotate_option
+@click.option(
+    "--mcap",
+    type=PATH,
+    callback=new_file,
+    metavar="FILE",
+    help="Write the readings, the mask and the debug images to a new MCAP file.",
+)
 @click.option("--max-false-alerts", type=click.IntRange(0), help="Fail if a bag has more.")
 @click.option("--max-misses", type=click.IntRange(0), help="Fail if a bag has more.")
 @click.option(
@@ -49,16 +64,23 @@ LIMITS = ("max_false_alerts", "max_misses", "max_delay")
 @setting_options(settings.DoorSettings)
 @setting_options(settings.KeepoutSettings)
 @json_option
-def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **values: Any) -> None:
+def replay(bags: tuple[Path, ...], truth: tuple[Path, ...], **values: Any) -> None:
     """Give the live node's alerts for one bag or many. Needs no ROS."""
     from tc_perception.offline import replay
+    from tc_perception.offline.replay.config import read_config
     from tc_perception.offline.replay.scoring import exceeded
 
+    if values["config"]:
+        given = {name: value for name, value in values.items() if value is not None}
+        values |= read_config(values["config"], values["node"]) | given
+    if not (model := values["model"]):
+        raise click.UsageError("Give --model, or a --config that names the model.")
+    files = {name: values[name] for name in FILES}
     limits = [values[name] for name in LIMITS]
     if len(truth) != len(bags) and (truth or any(limit is not None for limit in limits)):
         raise click.ClickException("Give --truth once for each bag, in the same order.")
-    if values["timeline"] and len(bags) > 1:
-        raise click.ClickException("--timeline draws one bag at a time.")
+    if len(bags) > 1 and (wanted := [name for name in FILES if files[name]]):
+        raise click.ClickException(f"--{wanted[0]} is for one bag at a time.")
     options = replay.ReplayOptions(
         topic_options_of(values),
         settings.GateSettings.pick(values),
@@ -75,11 +97,10 @@ def replay(bags: tuple[Path, ...], model: Path, truth: tuple[Path, ...], **value
             result = replay.combine(results)
         else:
             only = truth[0] if truth else None
-            result = replay.replay(
-                bags[0], model, options, truth=only, timeline=values["timeline"], progress=progress
-            )
+            result = replay.replay(bags[0], model, options, truth=only, progress=progress, **files)
             results = [result]
     emit(result, replay_summary.replayed)
+    replay_summary.written(*files.values())
     failures = [f"{one['bag']} was refused" for one in results if "error" in one]
     for one in (one for one in results if "score" in one):
         failures += [f"{one['bag']}: {text}" for text in exceeded(one["score"], *limits)]

@@ -1,7 +1,14 @@
-"""What `replay` and `demo` print without --json."""
+"""What `replay`, `classify` and `demo` print without --json."""
 
-from tc_perception.cli.output import counted, say, say_all
+from pathlib import Path
+
+from tc_perception.cli.output import counted, say, say_all, wants_json
 from tc_perception.cli.summaries import Result
+
+
+def printable(text: str) -> str:
+    """A file's name need not be valid UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def alert(entry: Result) -> None:
@@ -16,20 +23,33 @@ def totals(result: Result) -> None:
     )
 
 
+def doubts(result: Result) -> None:
+    if result["reasons"]:
+        say("Unknown, by reason:")
+    for reason, count in result["reasons"].items():
+        say(f"{count:8}  {reason}")
+
+
+def written(*paths: Path | None) -> None:
+    for path in paths:
+        if path and not wants_json():
+            say(f"Wrote {printable(str(path))}.")
+
+
 def replayed(result: Result) -> None:
     if "bags" in result:
         for one in result["bags"]:
             replayed(one)
             say()
-        return totals(result)
+        totals(result)
+        return doubts(result)
     say(result["bag"], bold=True)
     if "error" in result:
         return say(result["error"], fg="red")
     for entry in result["alerts"]:
         alert(entry)
     totals(result)
-    if result["doubtful"]:
-        say(f"The model was in doubt on {result['doubtful']} readings.")
+    doubts(result)
     if result["dropped"]:
         say(f"Dropped frames: {counted(result['dropped'])}.")
     for change in result["blocks"]:

@@ -17,7 +17,7 @@ from tc_perception.sensing.ranges import normalise_ranges
 FRAME_WIDTH, SIDE, MARGIN, TOP = 214, 160, 10, 26
 BACKGROUND, TEXT, FAINT = (28, 30, 34), (235, 235, 235), (95, 98, 105)
 RED, GREEN, BLUE = (240, 90, 70), (70, 200, 110), (90, 170, 240)
-FONT = cv2.FONT_HERSHEY_SIMPLEX
+FONT, TEXT_SIZE = cv2.FONT_HERSHEY_SIMPLEX, 0.48
 
 
 def draw_reading(reading: Reading, model: Model, state: str) -> np.ndarray:
@@ -108,8 +108,14 @@ def _ring(ranges: np.ndarray | None, max_range: float, side: int) -> np.ndarray:
     return panel
 
 
-def write(canvas: np.ndarray, text: str, at: tuple[int, int], colour: tuple[int, ...]) -> None:
+def write(
+    canvas: np.ndarray,
+    text: str,
+    at: tuple[int, int],
+    colour: tuple[int, ...],
+    size: float = TEXT_SIZE,
+) -> None:
     """Text that would run off the canvas is made smaller."""
     (width, _), _ = cv2.getTextSize(text, FONT, 1.0, 1)
-    scale = min(0.48, (canvas.shape[1] - at[0] - MARGIN) / width)
+    scale = min(size, (canvas.shape[1] - at[0] - MARGIN) / width)
     cv2.putText(canvas, text, at, FONT, scale, colour, 1, cv2.LINE_AA)

@@ -37,7 +37,7 @@ def open_part(source: Path, cleanup: ExitStack, notes: list[str]) -> Part:
     if magic not in _FORMATS:
         raise BagError(
             f"{source} is not a bag: it is neither MCAP, sqlite3 nor ROS 1. Name a bag's folder, "
-            "or its .mcap, .db3 or .bag file."
+            "or its .mcap, .db3 or .bag file. For a video, use `classify`."
         )
     open_format, command = _FORMATS[magic]
     repair = f"To repair it, run: {command.format(shlex.quote(str(source)))}"

@@ -1,5 +1,6 @@
 """The record of a detector's run: its alerts, states and blocks."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,12 @@ class Log:
         self.trace: list[tuple[float, str, str, float]] = []
         self._state, self._version = UNKNOWN, 0
         self._blocked: list[str] = []
+        self._reasons: Counter[str] = Counter()
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        """The readings that were `unknown`, by reason, the commonest first."""
+        return dict(self._reasons.most_common())
 
     def add(self, time: float, reading: Reading | None) -> None:
         detector = self._detector
@@ -43,6 +50,8 @@ class Log:
         self.readings += 1
         self.judged += span_at(self._spans, time) is not None
         self.doubtful += reading.doubtful
+        if reading.reason:
+            self._reasons[reading.reason] += 1
         if self._keep_readings:
             self.trace.append((time, reading.label, reading.guess, reading.confidence))
         self.alerts += [

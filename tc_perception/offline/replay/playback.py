@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Generic
 
 from tc_perception.doors.camera_model import is_rectified
+from tc_perception.doors.keepout import FOOTPRINT_TYPE
 from tc_perception.doors.locator import Locator
 from tc_perception.errors import BagError
 from tc_perception.fault import Fault
@@ -16,6 +17,7 @@ from tc_perception.progress import Progress
 
 TICK = 0.25
 STATIC_MESSAGES = 100
+FOOTPRINT_TOPIC = "global_costmap/published_footprint"
 
 
 class Playback(Generic[Result]):
@@ -90,6 +92,9 @@ class Playback(Generic[Result]):
         self.topics |= {
             "odometry" if name == "odom" else name: chosen.get(name) for name in handlers
         }
+        for topic in bag.topics:
+            if topic.type == FOOTPRINT_TYPE and topic.name.endswith(FOOTPRINT_TOPIC):
+                self._handlers[topic.name] = flow.on_footprint
         # A recorder may hear these only after the first frames, although they held before.
         for name, count in (("tf_static", STATIC_MESSAGES), ("camera_info", 1)):
             for message in sample(bag, chosen[name], count) if name in chosen else ():
