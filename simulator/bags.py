@@ -22,7 +22,7 @@ from rosbags.interfaces import (
     QosReliability,
     QosTime,
 )
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from simulator import camera, sonar
@@ -250,6 +250,7 @@ def write_bag(
     seed: int = 0,
     amcl_pose: bool = True,
     tf: bool = True,
+    compress: bool = False,
 ) -> None:
     """Writes or replaces a bare .mcap file, with the pose of `Localiser(seed)`.
 
@@ -263,7 +264,10 @@ def write_bag(
         events = _events_without_tf(frames, raw, quality)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "bag"
-        with Writer(folder, version=9, storage_plugin=StoragePlugin.MCAP) as writer:
+        writer = Writer(folder, version=9, storage_plugin=StoragePlugin.MCAP)
+        if compress:
+            writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        with writer:
             connections = {}
 
             def write(stamp: int, topic: str, message: Any) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simulator import demo_office
 from simulator.bags import write_bag, write_door_map, write_truth
 from simulator.drives import RATE, Frame, approach_path
 from simulator.office import Office
@@ -84,3 +85,4 @@ def write_recording(folder: Path) -> None:
             write_bag(folder / f"{name}.mcap", frames, tf=False)
             write_truth(folder / f"{name}.csv", frames)
     write_door_map(folder / "doors.yaml", [DOOR])
+    demo_office.write_recording(folder)

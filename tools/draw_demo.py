@@ -1,30 +1,44 @@
-"""Draws the README's picture from the demo's drive: `python -m tools.draw_demo`."""
+"""Draws the README's animation from the demo's drive: `python -m tools.draw_demo`."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from tc_perception.offline.bags import Bag
-from tc_perception.offline.demo import DRIVE
-from tc_perception.pipeline.debug_image import draw_reading
-from tc_perception.pipeline.detector import Detector
-from tc_perception.pipeline.model_io import load_model
+from tc_perception.offline.demo import navigation
+from tc_perception.offline.video.writer import RATE, VideoWriter
 
-ROOT = Path(__file__).resolve().parents[1]
-SECONDS = 2.0, 18.0
+OUT = Path(__file__).resolve().parents[1] / "docs" / "images" / "demo.gif"
+HEIGHT, COLOURS = 270, 80
+# To keep the file small, only the readings just before an event are all shown.
+BEFORE_EVENT, STRIDE = 5, 4
 
 
-def panels():
-    model = load_model(ROOT / "models" / "demo.tcm")
-    detector, wanted = Detector(model), list(SECONDS)
-    with Bag(DRIVE) as bag:
-        for topic, time, message in bag.messages(["/camera/image_raw/compressed", "/sonar"]):
-            reading = (detector.on_sonar if topic == "/sonar" else detector.on_image)(message, time)
-            if reading and wanted and time - bag.start >= wanted[0]:
-                wanted.pop(0)
-                yield draw_reading(reading, model, detector.state)[:220]
+def pictures():
+    """Each with its milliseconds."""
+    drawn = []
+    with TemporaryDirectory() as scratch:
+        navigation.teach(Path(scratch))
+        video = VideoWriter(lambda rgb, frames: drawn.append((rgb, frames)), HEIGHT)
+        navigation.drive(Path(scratch) / navigation.MODEL, video)
+    for number, (rgb, frames) in enumerate(drawn):
+        coming = [frames for _, frames in drawn[number : number + BEFORE_EVENT]]
+        if number % STRIDE == 0 or navigation.EVENT_FRAMES in coming:
+            yield rgb, 1000 * max(frames, 2) // RATE
+
+
+def main():
+    shown, milliseconds = zip(*pictures(), strict=True)
+    sample = cv2.resize(np.vstack(shown), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
+    # One palette, so that what stays the same from picture to picture is stored once.
+    palette = Image.fromarray(sample).quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    first, *others = (
+        Image.fromarray(rgb).quantize(palette=palette, dither=Image.Dither.NONE) for rgb in shown
+    )
+    first.save(OUT, save_all=True, append_images=others, duration=list(milliseconds), loop=0)
 
 
 if __name__ == "__main__":
-    cv2.imwrite(str(ROOT / "docs" / "images" / "demo.png"), np.vstack(list(panels()))[..., ::-1])
+    main()

@@ -70,7 +70,9 @@ def teach(folder: Path, progress: Progress) -> dict[str, Any]:
     return outcome["result"]
 
 
-def drive(folder: Path, on_alert: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+def drive(
+    folder: Path, on_alert: Callable[[dict[str, Any]], None], progress: Progress
+) -> dict[str, Any]:
     """Play the drive to door_classifier. Times are in seconds from the start of the drive."""
     result: dict[str, Any] = {"frames": 0, "readings": 0, "alerts": []}
 
@@ -98,6 +100,7 @@ def drive(folder: Path, on_alert: Callable[[dict[str, Any]], None]) -> dict[str,
         for offset, message in _messages(bag):
             spin(robot.node, offset - (time.monotonic() - started))
             robot.publish(message)
+            progress("Driving", round(offset), round(bag.end - bag.start))
             result["frames"] += isinstance(message, CompressedImage)
         spin(robot.node, 0.5)
     return result

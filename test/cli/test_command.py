@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 import tc_perception
 from tc_perception.cli import cli
@@ -20,6 +21,15 @@ def test_the_demo_finds_the_door_closed_and_then_open(tmp_path):
     result = run("demo", "--keep", tmp_path)
     assert states(result["alerts"]) == ["closed", "open"]
     assert (result["score"]["false_alerts"], result["score"]["misses"]) == ([], [])
+    trip = result["navigation"]
+    events = [(event["event"], event.get("door")) for event in trip["events"]]
+    assert events == [("goal", None), ("blocked", "lab"), ("goal", None), ("released", "lab")]
+    direct, detour, back, shortcut = trip["events"]
+    assert detour["distance"] > 4 and detour["route"] > direct["route"] + 3
+    assert shortcut["route"] < back["route"] - 3
+    assert [change["blocked"] for change in trip["blocks"]] == [["lab"], []]
+    with Image.open(trip["animation"]) as animation:
+        assert animation.n_frames == trip["readings"]
     assert "already has" in refusal("demo", "--keep", tmp_path)
 
 
@@ -35,7 +45,7 @@ def test_every_summary_prints(tmp_path, sonar_model, request):
     recording = request.config.rootpath / "tc_perception/recording"
     drive, data = recording / "drive.mcap", sonar_model.with_suffix(".db")
     calls = {
-        "closed": ["demo"],
+        "is blocked. New route": ["demo", "--keep", tmp_path / "demo"],
         "/sonar": ["inspect", drive],
         "48 snapshots": ["inspect", data],
         "24 sonar beams": ["inspect", sonar_model],

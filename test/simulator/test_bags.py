@@ -114,9 +114,10 @@ def test_the_bundled_drive_never_jumps():
 
 def test_the_bundled_recording_is_what_the_simulator_writes(tmp_path):
     run("recording", tmp_path)
-    for name in ("teach.csv", "drive.csv", "doors.yaml"):
-        assert (tmp_path / name).read_text() == (RECORDING / name).read_text()
-    fresh, bundled = (read(folder / "drive.mcap") for folder in (tmp_path, RECORDING))
-    for (_, new), (_, old) in zip(fresh[JPEG], bundled[JPEG], strict=True):
-        pictures = (cv2.imdecode(message.data, cv2.IMREAD_COLOR) for message in (new, old))
-        assert cv2.absdiff(*pictures).mean() < 4
+    for path in (*RECORDING.glob("*.csv"), *RECORDING.glob("*.yaml")):
+        assert (tmp_path / path.name).read_text() == path.read_text()
+    for name in ("drive.mcap", "office_drive.mcap"):
+        fresh, bundled = (read(folder / name) for folder in (tmp_path, RECORDING))
+        for (_, new), (_, old) in zip(fresh[JPEG], bundled[JPEG], strict=True):
+            pictures = (cv2.imdecode(message.data, cv2.IMREAD_COLOR) for message in (new, old))
+            assert cv2.absdiff(*pictures).mean() < 4

@@ -7,7 +7,7 @@ from tc_perception.offline.ingest.importing import ImportOptions, import_source
 from tc_perception.offline.training.train import train
 from tc_perception.progress import Progress, quietly
 
-RECORDING = Path(__file__).resolve().parents[1] / "recording"
+RECORDING = Path(__file__).resolve().parents[2] / "recording"
 TEACHING, SPANS = RECORDING / "teach.mcap", RECORDING / "teach.csv"
 DRIVE, TRUTH = RECORDING / "drive.mcap", RECORDING / "drive.csv"
 DATA, MODEL = "door.db", "door.tcm"
