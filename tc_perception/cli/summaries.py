@@ -7,7 +7,7 @@ from tc_perception.cli.output import counted, say, say_all, table
 
 Result = Mapping[str, Any]
 MAX_IMPORT_NOTES, MAX_MODEL_NOTES = 10, 5
-MAX_DOORS = 12
+MAX_DOORS, MAX_HELPED = 12, 6
 
 
 def imported(result: Result) -> None:
@@ -41,7 +41,9 @@ def model(result: Result) -> None:
     if result["doors"]:
         say(f"Doors with a classifier of their own: {listed(result['doors'], MAX_DOORS)}.")
     if helped := result.get("drew_on"):
-        say(f"Doors that also learned from other doors: {len(helped)}.")
+        lines = [f"{door} drew on {listed(others)}" for door, others in helped.items()]
+        more = f"; --json has {len(lines) - MAX_HELPED} more" if lines[MAX_HELPED:] else ""
+        say(f"Help from other doors: {'; '.join(lines[:MAX_HELPED])}{more}.")
     if result["placed_with"]:
         say(f"Placed with: {listed(map(without_session_key, result['placed_with']))}.")
     _say_notes("Note: ", result["notes"], MAX_MODEL_NOTES)

@@ -285,3 +285,11 @@ def test_the_summary_of_training_has_no_session_keys():
     text += said("train", "--data", "d.db", "--out", "n.tcm", "--place-in", "m.tcm")
     assert "hall and lab" in text and "Placed with" in text
     assert not any(words in text for words in ("(firs)", "(seco)", "Metric"))
+
+
+def test_train_names_the_doors_that_each_drew_on_and_the_untaught_side():
+    for door in Y:
+        teach(door, WEST)
+    text = " ".join(said("train", "--data", "d.db", "--out", "m.tcm").split())
+    assert "hall drew on lab; lab drew on hall." in text
+    assert "hall and lab: take 5 of open and of closed from each side" in text

@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -58,7 +58,6 @@ class Drawing(NamedTuple):
         write_page(
             path,
             "door_map/templates/doors.html",
-            cast(Any, None),
             signature=SIGNATURE,
             map_name=map_name,
             image=file.getvalue(),

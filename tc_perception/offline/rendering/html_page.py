@@ -33,7 +33,9 @@ def check_replaceable(path: Path) -> None:
         raise StorageError(f"{path} is not an HTML page, so it was kept. Choose another --out.")
 
 
-def write_page(path: Path, template: str, store: SnapshotStore, **values: Any) -> None:
+def write_page(
+    path: Path, template: str, store: SnapshotStore | None = None, **values: Any
+) -> None:
     """Fill a template under `offline/`. Everything is escaped, and the pictures are inside."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("tc_perception", "offline"),
@@ -42,12 +44,9 @@ def write_page(path: Path, template: str, store: SnapshotStore, **values: Any) -
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {
-        "percent": percent,
-        "data_uri": data_uri,
-        "picture": lambda snapshot: data_uri(_picture(store, snapshot), "jpeg"),
-        "beams": _beams,
-    }
+    pages.filters |= {"percent": percent, "data_uri": data_uri, "beams": _beams}
+    if store is not None:
+        pages.filters["picture"] = lambda snapshot: data_uri(_picture(store, snapshot), "jpeg")
     page = pages.get_template(template).render(values)
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))

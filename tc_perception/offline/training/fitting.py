@@ -19,6 +19,7 @@ from tc_perception.learning.clustering.clusters import PAPER, VIEWS, TaskCluster
 from tc_perception.learning.features import extractor_for
 from tc_perception.learning.novelty import NoveltyDetector
 from tc_perception.learning.splits import consecutive_folds, even_sample
+from tc_perception.offline.training.advice import listed
 from tc_perception.offline.training.dataset import Dataset
 from tc_perception.offline.training.doorways import fit_closed_check, needs_echo
 from tc_perception.offline.training.tasks import door_tasks, support_tasks
@@ -197,7 +198,7 @@ def _notes(dataset: Dataset, door_models: dict[str, DoorModel]) -> list[str]:
     for door, door_model in door_models.items():
         for note in [BY_ECHO] if door_model.by_echo else door_model.classifier.notes_:
             doors.setdefault(note, []).append(door)
-    notes += [f"At {', '.join(at)}: {note}" for note, at in doors.items() if POOLED not in at]
+    notes += [f"At {listed(at, 12)}: {note}" for note, at in doors.items() if POOLED not in at]
     if others := [label for label in dataset.labels if label not in dataset.task.classes]:
         notes.append(
             f"These labels are not part of the task {dataset.task.name}: {', '.join(others)}."

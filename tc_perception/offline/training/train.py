@@ -9,6 +9,7 @@ from typing import Any
 
 from tc_perception.errors import LearningError, SettingsError
 from tc_perception.offline.training.advice import advise
+from tc_perception.offline.training.coverage import Coverage
 from tc_perception.offline.training.dataset import load_dataset
 from tc_perception.offline.training.fitting import fit_model
 from tc_perception.pipeline.model import Model
@@ -47,7 +48,8 @@ def train(
         dataset = load_dataset(
             store, settings, encoder=encoder, max_range=max_range, progress=progress
         )
-        advice = advise(store.tallies(), dataset.task)
+        doors = Coverage.of(dataset.snapshots).doors(dataset.task)
+        advice = advise(store.tallies(), dataset.task, doors)
         if waiting := store.pending_count():
             advice.append(f"{waiting} snapshots wait for `review`, and were not used")
     inputs = dataset.layout, dataset.view, settings.learner
