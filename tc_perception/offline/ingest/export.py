@@ -20,7 +20,11 @@ from tc_perception.storage.store import SnapshotStore
 from tc_perception.view import SeenDoorway
 
 TABLE = "snapshots.csv"
-HEADER = "file,label,key,session,name,time,door,x,y,yaw,camera,reach,mounted,doorway"
+HEADER = (
+    "file,label,key,session,name,time,door,x,y,yaw,camera,reach,mounted,doorway,"
+    "confirmed,self_labelled"
+)
+FLAG_WORDS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 RANGE_WORDS = {"no_echo": math.inf, "too_close": -math.inf, "faulty": math.nan}
 
 
@@ -40,6 +44,8 @@ class ExportRow(NamedTuple):
     ranges: np.ndarray | None = None
     mounted: bool = False
     doorway: SeenDoorway | None = None
+    confirmed: bool = False
+    self_labelled: bool = False
 
 
 def export(data: str | Path, out: str | Path, progress: Progress = quietly) -> dict[str, Any]:
@@ -107,9 +113,18 @@ def _parse(folder: Path, where: str, cells: dict[str, str]) -> ExportRow:
         row["camera"],
         values.get("reach", 0.0),
         _ranges(cells, where),
-        bool(row["mounted"]),
+        _flag(row, "mounted", where),
         _doorway(row["doorway"], where) if row["doorway"] else None,
+        _flag(row, "confirmed", where),
+        _flag(row, "self labelled", where),
     )
+
+
+def _flag(row: dict[str, str], column: str, where: str) -> bool:
+    word = row[column].lower() or "no"
+    if word not in FLAG_WORDS:
+        raise SettingsError(f"{where}: {column} must be yes, no or empty, not {row[column]!r}.")
+    return FLAG_WORDS[word]
 
 
 def _doorway(cell: str, where: str) -> SeenDoorway:
@@ -153,5 +168,7 @@ def _row(name: Path, snapshot: Snapshot) -> list[Any]:
         snapshot.profile.reach,
         "yes" if snapshot.profile.mounted else "",
         snapshot.doorway.to_json() if snapshot.doorway else "",
+        "yes" if snapshot.confirmed else "",
+        "yes" if snapshot.self_labelled else "",
         *ranges,
     ]

@@ -109,6 +109,9 @@ class FolderSource(Source):
             for path in paths:
                 row = rows.get(path, ExportRow())
                 label = self.options.label or _label(row, path, labels[folders[path]])
+                exported_as = row.label or unquote(row.file.parent.name)
+                if standard_label(label) != standard_label(exported_as):
+                    row = row._replace(confirmed=False, self_labelled=False)
                 yield _Image(path, label, row)
 
     def _walk(self, folder: Path, base: Path, seen: set[Path]) -> Iterator[tuple[Path, Path]]:
@@ -147,7 +150,8 @@ class FolderSource(Source):
         relative = "/".join(path.parts[len(self.path.parts) :])
         source = os.fsencode(relative).decode(errors="replace")
         if key in self.stored:
-            return labelled_again(replace(self.stored[key], source=source), label, door)
+            again = labelled_again(self.stored[key], label, door)
+            return replace(again, source=source, confirmed=row.confirmed), b""
         vectors = self.options.vectors
         rgb = _read_reduced(path) if vectors.encoder == "grid" else read_image_file(path)
         beams = 0 if row.ranges is None else len(row.ranges)
@@ -169,6 +173,8 @@ class FolderSource(Source):
             row.pose,
             source,
             doorway=row.doorway,
+            confirmed=row.confirmed,
+            self_labelled=row.self_labelled,
         )
         return snapshot, keep_picture(rgb)
 

@@ -7,7 +7,7 @@ from enum import Enum
 
 from tc_perception.errors import SettingsError
 from tc_perception.labels import NO_DOOR, name_key
-from tc_perception.offline.review.changes import format_ids, status_suffix
+from tc_perception.offline.review.changes import format_ids, full_suffix
 from tc_perception.storage.snapshot import Snapshot
 
 
@@ -37,7 +37,10 @@ def compare(stored: Snapshot, incoming: Snapshot) -> Outcome:
         return Outcome.CONFLICT
     if stored.deleted:
         return Outcome.DELETED
-    return Outcome.UPDATE if incoming.door and not stored.door else Outcome.SAME
+    adds_door = incoming.door and not stored.door
+    confirms = incoming.confirmed and not stored.confirmed
+    accepts = stored.self_labelled and not incoming.self_labelled
+    return Outcome.UPDATE if adds_door or confirms or accepts else Outcome.SAME
 
 
 def resolve(
@@ -72,9 +75,10 @@ def resolve(
 
 
 def _updated(stored: Snapshot, incoming: Snapshot) -> Snapshot:
-    """A source that names no door leaves the stored one."""
+    """A source that names no door leaves the stored one. A confirmation lasts with its label."""
     door = incoming.door or ("" if incoming.label == NO_DOOR else stored.door)
-    return replace(incoming, id=stored.id, door=door)
+    confirmed = incoming.confirmed or (stored.confirmed and incoming.label == stored.label)
+    return replace(incoming, id=stored.id, door=door, confirmed=confirmed)
 
 
 def _differences(pairs: Sequence[tuple[Snapshot, Snapshot]]) -> list[str]:
@@ -91,6 +95,4 @@ def _differences(pairs: Sequence[tuple[Snapshot, Snapshot]]) -> list[str]:
 
 def _status(snapshot: Snapshot) -> str:
     door = f" at {snapshot.door}" if snapshot.door else ""
-    return (
-        f"{snapshot.label or 'no label'}{door}{status_suffix(snapshot.pending, snapshot.deleted)}"
-    )
+    return f"{snapshot.label or 'no label'}{door}{full_suffix(snapshot)}"

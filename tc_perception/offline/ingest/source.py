@@ -54,6 +54,6 @@ class Source(ABC):
         """The source's snapshots. What is left out is counted in `skipped`."""
 
 
-def labelled_again(stored: Snapshot, label: str, door: str) -> Entry:
+def labelled_again(stored: Snapshot, label: str, door: str) -> Snapshot:
     """A stored snapshot as the source labels it. The data file has its picture already."""
-    return replace(stored, label=label, door=door, pending=False, deleted=False), b""
+    return replace(stored, label=label, door=door, pending=False, deleted=False, confirmed=False)

@@ -33,7 +33,7 @@ class SpanSource(Source):
         for time, snapshot in stored:
             if (span := span_at(spans, time)) and not snapshot.deleted:
                 door = "" if span.label == NO_DOOR else span.door
-                incoming, _ = labelled_again(snapshot, span.label, door)
+                incoming = labelled_again(snapshot, span.label, door)
                 if compare(snapshot, incoming) is not Outcome.SAME:
                     yield time, incoming
 

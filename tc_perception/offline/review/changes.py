@@ -102,6 +102,15 @@ def status_suffix(pending: bool, deleted: bool) -> str:
     return " (deleted)" if deleted else " (waiting)" if pending else ""
 
 
+def full_suffix(snapshot: Snapshot) -> str:
+    """`status_suffix` or, for a usable snapshot, who stands behind its label."""
+    if suffix := status_suffix(snapshot.pending, snapshot.deleted):
+        return suffix
+    if snapshot.self_labelled:
+        return " (the robot's label)"
+    return " (confirmed)" if snapshot.confirmed else ""
+
+
 def _read(store: SnapshotStore, ids: set[int]) -> dict[int, Snapshot]:
     found = {s.id: s for s in store.snapshots(pending=True, deleted=True) if s.id in ids}
     if missing := ids - found.keys():
@@ -139,11 +148,7 @@ def _status(snapshot: Snapshot, with_door: bool) -> str:
     text = snapshot.label or "no label"
     if with_door:
         text += f" at {snapshot.door}" if snapshot.door else " at no door"
-    if suffix := status_suffix(snapshot.pending, snapshot.deleted):
-        return text + suffix
-    if snapshot.self_labelled:
-        return f"{text} (the robot's label)"
-    return f"{text} (confirmed)" if snapshot.confirmed else text
+    return text + full_suffix(snapshot)
 
 
 def _refuse_conflicts(ids: Iterable[int]) -> None:
