@@ -1,5 +1,6 @@
 import pytest
 
+from tc_perception.offline.video.reader import Video
 from tc_perception.storage.store import SnapshotStore
 from videos import write_video
 from world import refusal, run, states
@@ -27,6 +28,12 @@ def test_a_long_still_video_gives_ten_snapshots(tmp_path):
     assert (result["added"], result["skipped"]) == (10, {"near-duplicates": 90})
     last = stored(tmp_path / "d.db")[-1]
     assert (last.source, last.door, last.profile.camera) == ("a.avi at 18.00 s", "lab", "160x120")
+
+
+def test_a_video_is_decoded_only_to_its_last_span(tmp_path):
+    video = Video(write_video(tmp_path / "a.avi", [("open", 10)], 5))
+    times = [time for time, _ in video.frames(0.1, until=2.0)]
+    assert (times[-1], video.frames_read, video.notes) == (2.0, 11, [])
 
 
 def test_a_second_import_adds_nothing_or_corrects_the_labels(tmp_path):

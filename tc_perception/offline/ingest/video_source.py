@@ -40,7 +40,8 @@ class VideoSource(SpanSource):
         recorder = Recorder(self.session, sensors, options.vectors, options.record, DoorSettings())
         recorder.epoch = self.path.stat().st_mtime
         last_kept: dict[Span, float] = {}
-        for time, frame in video.frames(sensors.reading_period, self.progress):
+        end = max((span.end for span in spans), default=0.0)
+        for time, frame in video.frames(sensors.reading_period, self.progress, end):
             milliseconds = round(time * 1000)
             if not (span := span_at(spans, milliseconds / 1000)):
                 continue

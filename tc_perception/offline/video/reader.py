@@ -73,13 +73,15 @@ class Video:
         with self._capture() as capture:
             return max(self._times(capture), default=0.0) + self._interval
 
-    def frames(self, period: float, progress: Progress = quietly) -> Iterator[tuple[float, Any]]:
+    def frames(
+        self, period: float, progress: Progress = quietly, until: float = math.inf
+    ) -> Iterator[tuple[float, Any]]:
         """(time, Image message), about `period` apart. The frames between are not converted."""
         taken = previous = -math.inf
-        total = math.ceil(self._stated_duration)
+        total = math.ceil(min(self._stated_duration, until))
         with self._capture() as capture:
             upside_down = _TURNS_WRONG_WAY and capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180
-            for time in self._times(capture):
+            for time in self._times(capture, until):
                 interval, previous = min(time - previous, period), time
                 self.frames_read += 1
                 if time - taken >= period - SLACK * interval:
@@ -92,16 +94,16 @@ class Video:
             raise SensorError(
                 f"No frame of {self.path} can be decoded. Copy it again, or convert it to H.264."
             )
-        if previous + self._interval < self._stated_duration - DURATION_TOLERANCE:
+        if previous + self._interval < min(self._stated_duration - DURATION_TOLERANCE, until):
             self.notes.append(
                 f"{self.path.name} lasts {self._stated_duration:.1f} s, but its frames end at "
                 f"{previous:.1f} s. If it is cut short, copy it again."
             )
 
-    def _times(self, capture: Any) -> Iterator[float]:
+    def _times(self, capture: Any, until: float = math.inf) -> Iterator[float]:
         """Decode each frame in turn, and give its own time, since the frame rate may vary."""
         time, failures, damaged = -self._interval, 0, 0
-        while failures < MAX_FAILURES:
+        while failures < MAX_FAILURES and time < until:
             if not capture.grab():
                 failures += 1
                 continue
