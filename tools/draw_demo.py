@@ -11,9 +11,9 @@ from tc_perception.offline.demo import navigation
 from tc_perception.offline.video.writer import RATE, VideoWriter
 
 OUT = Path(__file__).resolve().parents[1] / "docs" / "images" / "demo.gif"
-HEIGHT, COLOURS = 270, 80
+HEIGHT, COLOURS = 270, 128
 # To keep the file small, only the readings just before an event are all shown.
-BEFORE_EVENT, STRIDE = 5, 4
+BEFORE_EVENT, STRIDE = 5, 5
 
 
 def pictures():

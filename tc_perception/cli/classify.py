@@ -47,6 +47,8 @@ def _summarise(result: Result) -> None:
         for entry in video["alerts"]:
             replay_summary.alert(entry)
         replay_summary.totals(video)
+        if video["readings"] < len(result["results"]):  # Else the totals below say the same.
+            replay_summary.doubts(video)
         say_all("", map(replay_summary.printable, video["notes"]))
     if len(result["results"]) > 1:
         say(f"In all: {counted(result['labels'])}.")

@@ -18,9 +18,12 @@ def alert(entry: Result) -> None:
 
 
 def totals(result: Result) -> None:
-    say(
-        f"{result['frames']} frames, {result['readings']} readings, {len(result['alerts'])} alerts."
-    )
+    counts = result["frames"], result["readings"], len(result["alerts"])
+    say(f"{', '.join(map(_number_of, counts, ('frame', 'reading', 'alert')))}.")
+
+
+def _number_of(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def doubts(result: Result) -> None:
@@ -60,10 +63,10 @@ def replayed(result: Result) -> None:
 
 
 def scored(score: Result) -> None:
-    false, missed = len(score["false_alerts"]), len(score["misses"])
-    say(f"Against the truth: {false} false alerts, {missed} of {score['spans']} spans missed.")
+    false, missed = _number_of(len(score["false_alerts"]), "false alert"), len(score["misses"])
+    say(f"Against the truth: {false}, {missed} of {_number_of(score['spans'], 'span')} missed.")
     if score["unjudged_alerts"]:
-        say(f"Outside every span, so not judged: {score['unjudged_alerts']} alerts.")
+        say(f"Outside every span, so not judged: {_number_of(score['unjudged_alerts'], 'alert')}.")
     if score["max_delay"] is not None:
         say(f"Delay: {score['mean_delay']:.2f} s on average, {score['max_delay']:.2f} s at most.")
     for a in score["false_alerts"]:

@@ -29,7 +29,7 @@ def test_the_demo_finds_the_door_closed_and_then_open(tmp_path):
     assert shortcut["route"] < back["route"] - 3
     assert [change["blocked"] for change in trip["blocks"]] == [["lab"], []]
     with Image.open(trip["animation"]) as animation:
-        assert animation.n_frames == trip["readings"]
+        assert 0.9 * trip["readings"] < animation.n_frames <= trip["readings"]
     assert "already has" in refusal("demo", "--keep", tmp_path)
 
 

@@ -46,6 +46,11 @@ def test_every_row_is_drawn_and_names_stay_text(tmp_path):
         assert text in words(tmp_path / "t.svg")
 
 
+def test_unknown_has_no_colour_of_its_own(tmp_path):
+    draw_timeline(tmp_path / "t.svg", result(), [(1.0, "unknown", "unknown", 0.0)], [])
+    assert "unknown" not in words(tmp_path / "t.svg")
+
+
 def test_two_hours_make_a_small_file_with_a_clock(tmp_path):
     confidence = np.random.default_rng(0).uniform(0.5, 1, 72000)
     trace = [(n / 10, "open", "open", share) for n, share in enumerate(confidence.tolist())]

@@ -18,8 +18,9 @@ from tc_perception.offline.replay.map_panel import draw_map
 from tc_perception.offline.replay.run import ReplayOptions, replay
 from tc_perception.offline.training.train import train
 from tc_perception.offline.video.writer import VideoWriter
-from tc_perception.pipeline.debug_image import BACKGROUND, MARGIN, TEXT, write
+from tc_perception.pipeline.debug_image import BACKGROUND, GREEN, MARGIN, RED, TEXT, write
 from tc_perception.pipeline.detector import Detector, Reading
+from tc_perception.pipeline.model import Model
 from tc_perception.progress import Progress, quietly
 from tc_perception.settings import DoorSettings
 
@@ -32,6 +33,7 @@ MAP_CENTRE = (6.5, 6.6)
 # The animation's frames for which a reading is shown, and one with an event.
 READING_FRAMES, EVENT_FRAMES = 1, 20
 CAPTION_HEIGHT = 34
+COLOURS = {"blocked": RED, "released": GREEN}
 
 Event = dict[str, Any]
 
@@ -64,6 +66,7 @@ class _Trip:
         self._blocked: list[str] = []
         self._routes: Routes | None = None
         self.events: list[Event] = []
+        self._events_shown = 0
 
     def add(self, detector: Detector, time: float, reading: Reading | None) -> None:
         locator, pose, model = detector.locator, detector.pose, detector.model
@@ -76,19 +79,22 @@ class _Trip:
         route = self._routes.starting_at((pose.x, pose.y))
         if cause:
             self._report(time, cause, route)
-        height = self._video.panel_height
+        if reading.doorway or self._events_shown:  # It starts when the first door comes in range.
+            self._draw(detector, model, time, reading, route)
+
+    def _draw(
+        self, detector: Detector, model: Model, time: float, reading: Reading, route: list[Point]
+    ) -> None:
+        height, event = self._video.panel_height, self.events[-1]
         site = draw_map(detector, height, MAP_CENTRE, route)
         title = f"{time:.1f} s   simulated office, sped up"
         picture = draw_frame(reading, model, detector.state, title, height, site)
         caption = np.full((CAPTION_HEIGHT, picture.shape[1], 3), BACKGROUND, np.uint8)
-        write(
-            caption,
-            "At {time:.1f} s: {text}".format(**self.events[-1]),
-            (MARGIN, CAPTION_HEIGHT - 10),
-            TEXT,
-            0.62,
-        )
-        self._video.add(np.vstack([caption, picture]), EVENT_FRAMES if cause else READING_FRAMES)
+        text, colour = "At {time:.1f} s: {text}".format(**event), COLOURS.get(event["event"], TEXT)
+        write(caption, text, (MARGIN, CAPTION_HEIGHT - 10), colour, 0.62)
+        frames = EVENT_FRAMES if len(self.events) > self._events_shown else READING_FRAMES
+        self._video.add(np.vstack([caption, picture]), frames)
+        self._events_shown = len(self.events)
 
     def _next_goal(self, pose: Pose) -> Event | None:
         arrived = not self._goal or math.dist(pose[:2], GOALS[self._goal]) < GOAL_TOLERANCE

@@ -53,9 +53,11 @@ def draw_map(
         _draw_cells(panel, site_map, mask, matrix)
     for door in locator.doors:
         colour = colour_of(detector.door_states.get(door.name, UNKNOWN))
-        cv2.line(panel, pixel(*door.jambs[0]), pixel(*door.jambs[1]), colour, 1, cv2.LINE_AA)
+        one, other = (pixel(*jamb) for jamb in door.jambs)
+        cv2.line(panel, one, other, colour, 2, cv2.LINE_AA)
         blocked = ": blocked" if door.name in detector.keepout.blocked else ""
-        _label(panel, door.name + blocked, pixel(*door.centre), colour)
+        upright = abs(one[1] - other[1]) > abs(one[0] - other[0])
+        _label(panel, door.name + blocked, pixel(*door.centre), upright, colour)
     if len(route):
         points = np.array([pixel(*point) for point in route])
         cv2.polylines(panel, [points], False, BLUE, 2, cv2.LINE_AA)
@@ -69,12 +71,14 @@ def draw_map(
     return panel
 
 
-def _label(panel: np.ndarray, text: str, door: tuple[int, int], colour: tuple[int, ...]) -> None:
-    """Beside the door and away from the middle, on a patch of floor so that it shows over walls."""
+def _label(
+    panel: np.ndarray, text: str, door: tuple[int, int], upright: bool, colour: tuple[int, ...]
+) -> None:
+    """Clear of the way through the door, on a patch of floor so that it shows over walls."""
     (width, height), below = cv2.getTextSize(text, FONT, TEXT_SIZE, 1)
     (x, y), side = door, len(panel)
     if 0 <= x < side and 0 <= y < side:
-        x, y = (x - width - 12, y + height + 10) if x < side / 2 else (x + 12, y - 12)
+        x, y = (x - width - 12, y + height + 10) if upright else (x + 12, y - 12)
         x = max(min(x, side - width - MARGIN), 2)
         cv2.rectangle(panel, (x - 2, y - height), (x + width + 2, y + below), FLOOR, cv2.FILLED)
         write(panel, text, (x, y), colour)

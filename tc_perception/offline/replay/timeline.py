@@ -80,7 +80,7 @@ def _colours(labels: set[str]) -> dict[str, str]:
     spare = cycle(OTHER_COLOURS)
     return {
         label: FIXED_COLOURS.get(DOOR_LABELS.get(standard_label(label), label)) or next(spare)
-        for label in sorted(labels, key=lambda label: (label != NO_DOOR, label))
+        for label in sorted(labels - {UNKNOWN}, key=lambda label: (label != NO_DOOR, label))
     }
 
 
@@ -92,7 +92,7 @@ def _title(result: Result) -> str:
 
 
 def _readings(axes: Any, trace: Trace, colours: dict[str, str], duration: float) -> None:
-    """A dot in the colour of the guess, hollow where the model was in doubt."""
+    """A dot in the colour of the guess, if there is one, and hollow where it was in doubt."""
     dots = {
         (round(time / duration * COLUMNS), round(confidence * 100), guess, label != UNKNOWN)
         for time, label, guess, confidence in trace
