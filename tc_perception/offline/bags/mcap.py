@@ -3,7 +3,6 @@
 Its message readers copy every frame and stop at the first damage, so chunks are read here.
 """
 
-import mmap
 import os
 import re
 import struct
@@ -24,13 +23,13 @@ from mcap.records import Channel as McapChannel
 from mcap.records import ChunkIndex, Schema
 from mcap.summary import Summary
 
+from tc_perception.offline.bags.mapping import map_bytes, view_or_copy
 from tc_perception.offline.bags.part import CUT_SHORT, Channel, NoteDamage, Part, Record, merge
 from tc_perception.offline.bags.timeline import EDGE_TIMES
 
 MAGIC = b"\x89MCAP0\r\n"
 MAX_CHUNK_BYTES = 2**30
 UNCHUNKED_BLOCK_BYTES = 2**20
-MIN_VIEW_BYTES = 2**18  # A smaller message is copied, so that it does not keep its chunk alive.
 
 _PREFIX = struct.Struct("<BQ")  # opcode, length
 _MESSAGE = struct.Struct("<H4xQ8x")  # channel, log time
@@ -75,7 +74,7 @@ def open_mcap(path: Path, note_damage: NoteDamage) -> Part:
     def block_records(file: BinaryIO, block: _Block, ids: set[int]) -> Iterator[Record]:
         for time, key, data in sorted(_read(file, block.place, note_damage), key=itemgetter(0)):
             if key in ids:
-                yield time, channels[key], bytes(data) if len(data) < MIN_VIEW_BYTES else data
+                yield time, channels[key], view_or_copy(data)
 
     def records(ids: set[int]) -> Iterator[Record]:
         with path.open("rb") as file:
@@ -140,12 +139,8 @@ def _find_blocks(file: BinaryIO, note_damage: NoteDamage) -> Iterator[range]:
 def _read(
     file: BinaryIO, place: range, note_damage: NoteDamage, summary: Summary | None = None
 ) -> _Messages:
-    """A block's messages. The file is mapped, so that a frame that is not used is never read."""
-    skip = place.start % mmap.ALLOCATIONGRANULARITY
     try:
-        size, offset = len(place) + skip, place.start - skip
-        mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY, offset=offset)
-        return _split(memoryview(mapped).toreadonly()[skip:size], summary)
+        return _split(map_bytes(file, place), summary)
     except Exception as error:  # Each decompressor has errors of its own.
         note_damage(f"has a damaged chunk, which was skipped ({error})")
         return []
