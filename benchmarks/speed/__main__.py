@@ -5,7 +5,7 @@ from importlib import import_module
 
 from tc_perception.threads import use_one_thread
 
-PARTS = ("readings", "clustering", "replay", "commands", "node")
+PARTS = ("readings", "clustering", "replay", "pictures", "commands", "node")
 
 if __name__ == "__main__":
     use_one_thread()

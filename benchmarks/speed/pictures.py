@@ -1,20 +1,23 @@
 """`classify` of a video beside a plain loop, and `import` of photos beside decoding them once."""
 
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
 
-from benchmarks.speed import common
+from benchmarks.speed import common, peer_pictures, side_by_side
+from benchmarks.speed.side_by_side import run_peer, speed_up
 from tc_perception.offline.classify import classify
 from tc_perception.offline.ingest.importing import import_source
 from tc_perception.offline.training.train import train
 from tc_perception.settings import TrainSettings
 
 RATE = 30
+SECONDS, PHOTOS = (2, 20), (200, 2000)
+STRIDES = {"every frame": 1, "every third": 3}
 
 
 def main():
@@ -24,31 +27,23 @@ def main():
 
 
 def _videos(folder):
-    model = folder / "door.tcm"
+    model, examples = folder / "door.tcm", folder / "examples.npz"
     train(common.write_data(folder / "door.db"), model, TrainSettings(camera_only=True))
     X, y, _ = common.examples()
-    common.header("`classify` of MPEG-4 at 30 fps", "Ours", "Peer", "Speed-up")
-    for size, seconds in ((common.VGA, 3), (common.VGA, 30), (common.FULL_HD, 3)):
-        video = _write_video(folder / "door.mp4", size, seconds)
-        ours, *peers = common.interleaved(
-            lambda v=video: classify([v], model),
-            lambda v=video: _peer(v, X[:, :300], y, stride=1),
-            lambda v=video: _peer(v, X[:, :300], y, stride=3),
-            rounds=3,
-        )
-        for peer, reads in zip(peers, ("every frame", "every third"), strict=True):
-            common.compare(f"{seconds} s at {size[0]}x{size[1]}, peer reads {reads}", ours, peer)
-
-
-def _peer(video, X, y, stride):
-    """With a stride of 3 it takes as many readings as ours, and converts no other frame."""
-    knn, capture, labels = KNeighborsClassifier(1).fit(X, y), cv2.VideoCapture(str(video)), []
-    numbers = count()
-    while capture.grab():
-        if next(numbers) % stride == 0:
-            grid = cv2.resize(capture.retrieve()[1], (10, 10), interpolation=cv2.INTER_AREA)
-            labels.append(knn.predict([grid[..., ::-1].ravel() / 255]))
-    return labels
+    np.savez(examples, X=X[:, :300], y=y)
+    side_by_side.header("`classify`: time, speed-up", [f"{seconds} s" for seconds in SECONDS])
+    for size, rounds in ((common.VGA, 3), (common.FULL_HD, 1)):
+        columns = []
+        for seconds in SECONDS:
+            video = _write_video(folder / "door.mp4", size, seconds)
+            library = partial(classify, [video], model), peer_pictures.classify
+            run = partial(common.run, "classify", video, "--model", model)
+            for ours, peer in (library, (run, partial(run_peer, peer_pictures))):
+                peers = (partial(peer, video, examples, stride) for stride in STRIDES.values())
+                taken, *others = common.interleaved(ours, *peers, rounds=rounds)
+                columns.append([speed_up(taken, other) for other in others])
+        for reads, *cells in zip(STRIDES, *columns, strict=True):
+            common.row(f"{size[0]}x{size[1]}, peer reads {reads}", *cells)
 
 
 def _write_video(path, size, seconds):
@@ -61,19 +56,21 @@ def _write_video(path, size, seconds):
 
 
 def _photos(folder):
-    common.header("`import` of 640x480 JPEG photos", "Ours", "Decoding once", "Ratio")
-    frames, runs = common.frames(common.VGA), count()
-    for total in (200, 2000):
-        photos = folder / str(total) / "closed"
-        photos.mkdir(parents=True)
+    side_by_side.header("`import`: time, cost beside decoding", [f"{n:,} photos" for n in PHOTOS])
+    frames, new_data, cells = common.frames(common.VGA), (folder / f"{n}.db" for n in count()), []
+    for total in PHOTOS:
+        photos = folder / str(total)
+        (photos / "closed").mkdir(parents=True)
         for number in range(total):
             shifted = np.roll(frames[number % len(frames)], number // len(frames), axis=1)
-            cv2.imwrite(str(photos / f"{number}.jpg"), shifted[..., ::-1])
-        ours, peer = common.interleaved(
-            lambda p=photos: import_source(p.parent, folder / f"{next(runs)}.db"),
-            lambda p=photos: [cv2.imread(str(path)).shape for path in p.iterdir()],
+            cv2.imwrite(str(photos / "closed" / f"{number}.jpg"), shifted[..., ::-1])
+        times = common.interleaved(
+            lambda p=photos: import_source(p, next(new_data)),
+            partial(peer_pictures.decode, photos),
+            lambda p=photos: common.run("import", p, "--data", next(new_data)),
+            partial(run_peer, peer_pictures, photos),
             rounds=3,
         )
-        common.row(
-            f"{total:,}", common.duration(ours), common.duration(peer), f"{ours / peer:.1f}x"
-        )
+        pairs = times[:2], times[2:]
+        cells += [f"{common.duration(ours)}, {ours / peer:.1f}x" for ours, peer in pairs]
+    common.row("640x480 JPEG", *cells)
