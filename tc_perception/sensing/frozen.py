@@ -31,6 +31,8 @@ class FreezeDetector:
     A simulator without noise repeats too. It is told apart by its picture stopping together with
     the sweeps and the pose, and is trusted until one of those changes without the picture.
     `picture_since` is when the current picture, or cycle of pictures, first arrived.
+    Once an earlier picture has come back, the next `frames_to_check` frames must all be noted, as
+    every third frame of a long cycle can make a short one.
     """
 
     def __init__(self, frozen_after: float) -> None:
@@ -45,6 +47,7 @@ class FreezeDetector:
         self._samples: deque[tuple[bytes, float]] = deque(maxlen=MAX_BUFFERS)
         self._data = memoryview(b"")
         self._sweep = b""
+        self.frames_to_check = 0
         self._pose: Sequence[float] | None = None
 
     def note_frame(self, message: Any, time: float) -> None:
@@ -53,7 +56,12 @@ class FreezeDetector:
         sample = bytes(data[:: len(data) // SAMPLE_BYTES | 1])
         # A cycle changes from frame to frame, unlike photos that are each shown for a while.
         cycling = len({earlier for earlier, _ in list(self._samples)[-3:]}) > 1
-        self._samples.append((sample, dict(self._samples).get(sample, time) if cycling else time))
+        first_seen = dict(self._samples).get(sample, time) if cycling else time
+        if first_seen < time and self._frozen_after and sample != self._samples[-1][0]:
+            self.frames_to_check = 2 * MAX_BUFFERS
+        elif self.frames_to_check:
+            self.frames_to_check -= 1
+        self._samples.append((sample, first_seen))
 
     def is_old(
         self, message: Any, arrived: float, ranges: np.ndarray | None, pose: Sequence[float] | None

@@ -74,6 +74,7 @@ class Sensors:
         self.observations = 0
         self._on_rewind, self._get_pose = on_rewind, get_pose
         self._now = -math.inf
+        self._faults_when_paused: list[Fault] | None = None
         self._restart(None)
 
     @property
@@ -101,15 +102,28 @@ class Sensors:
     def tick(self, time: float) -> None:
         """Set the clock, before any message of that time."""
         if time < self._now:
-            self.camera.reset()
-            self.freeze.reset()
-            if self.ring:
-                self.ring.reset()
             self._restart(time)
             self._on_rewind()
         elif self._started is None:
             self._started = time
         self._now = time
+
+    def pause(self, paused: bool, time: float) -> None:
+        """While paused, no messages are expected and the faults stay as they were."""
+        if paused:
+            self._faults_when_paused = self.faults(time)
+        elif self._faults_when_paused is not None:
+            self._faults_when_paused = None
+            self._restart(time)
+
+    def has_sweep(self, time: float) -> bool:
+        """Whether a frame that came now would need no more from the sonar."""
+        ring = self.ring_in_use
+        return ring is None or ring.has_sweep(time)
+
+    def awaits_sweep(self, time: float) -> bool:
+        """Whether a frame would give an observation if its sweep came now."""
+        return self._waiting is not None and time - self._waiting[1] <= self.settings.reading_period
 
     def on_image(self, message: Any, time: float) -> Observation | None:
         if not self.camera.accept(message, time):
@@ -129,9 +143,9 @@ class Sensors:
                 self.ring.take_sweep(time)
             return None
         # A fast camera has a fresher frame on its way. A slow one's would otherwise be lost.
-        period = self.settings.reading_period
-        if self._waiting and self.ring.complete and not 0 < self.camera.interval < period / 2:
-            return self._pair(time) if time - self._waiting[1] <= period else None
+        if self.ring.complete and self.awaits_sweep(time):
+            fast = 0 < self.camera.interval < self.settings.reading_period / 2
+            return None if fast else self._pair(time)
         return None
 
     def report_unreadable(self, error: SensorError, time: float) -> None:
@@ -143,6 +157,8 @@ class Sensors:
         return 0.0 if self._started is None else time - self._started
 
     def faults(self, time: float) -> list[Fault]:
+        if self._faults_when_paused is not None:
+            return list(self._faults_when_paused)
         started = time - self.uptime(time)
         ring = self.ring_in_use
         error, error_time = self._unreadable
@@ -160,9 +176,9 @@ class Sensors:
         return faults
 
     def _pair(self, time: float) -> Observation | None:
-        ring = self.ring_in_use
-        if self._waiting is None or (ring and not ring.has_sweep(time)):
+        if self._waiting is None or not self.has_sweep(time):
             return None
+        ring = self.ring_in_use
         (frame, self._paced), self._waiting = self._waiting, None
         get_mount = self.get_mount if self.use_mounts else None
         ranges = ring.take_sweep(time, get_mount) if ring else None
@@ -174,6 +190,10 @@ class Sensors:
         return self.latest
 
     def _restart(self, time: float | None) -> None:
+        self.camera.reset()
+        self.freeze.reset()
+        if self.ring:
+            self.ring.reset()
         self.latest = None
         self._started = time
         self._waiting = None

@@ -90,6 +90,10 @@ class Ring:
         """Whether every publisher has reported since the last sweep was taken."""
         return not self._awaited
 
+    def awaits(self, publisher: int) -> bool:
+        """Whether that publisher has yet to report since the last sweep was taken."""
+        return publisher in self._awaited
+
     def has_sweep(self, time: float) -> bool:
         """Whether every live publisher has reported since the last sweep was taken."""
         if len(self._awaited) == len(self._publishers) or self.heard is None:
@@ -155,7 +159,8 @@ class Ring:
             if np.array_equal(old, new, equal_nan=True):
                 raise SensorError("The sonar repeats its stamp and its ranges. Restart its driver.")
             self._has_stamps = False  # They are constant or coarse, so they identify no message.
-        if publisher.arrival is not None:
+        # Messages that are taken from a queue together say nothing of the sensor's rate.
+        if publisher.arrival is not None and time > publisher.arrival:
             publisher.intervals.append(time - publisher.arrival)
         if self.heard is None:
             self._first_arrival = time

@@ -179,6 +179,14 @@ def test_a_sonar_that_is_dead_from_the_start_does_not_hold_up_the_rest(sonar_mod
     assert alerts(play(detector, [*camera(30), *ring]))[0][0] < 1.0
 
 
+def test_a_dead_sonar_is_named_although_messages_are_taken_in_batches(sonar_model):
+    detector = Detector(load_model(sonar_model), SensorSettings(sonar_topics=NAMES))
+    ring = staggered_ring(30, 4, lambda beam, time: beam != 7 or time < 2)
+    batches = [(topic, np.ceil(time * 10) / 10, message) for topic, time, message in ring]
+    play(detector, camera(10, 4) + batches)
+    assert [fault.code for fault in detector.faults(1004.0)] == ["dead"]
+
+
 def test_without_its_sonar_a_model_gives_no_reading(sonar_model):
     detector = Detector(load_model(sonar_model))
     assert (
