@@ -54,8 +54,9 @@ def values(message):
 
 
 class Robot:
-    """While `label` is set, the camera and the ring send it at 10 Hz, through `camera` and `ring`,
-    which a test may replace: each takes the label and a count, and gives (topic, message) pairs.
+    """While `label` is set, the camera and the ring send it each `period`, through `camera` and
+    `ring`, which a test may replace: each takes the label and a count, and gives (topic, message)
+    pairs. Once a change of `label` has returned, nothing more of the old label is sent.
     """
 
     def __init__(self, folder):
@@ -67,7 +68,8 @@ class Robot:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._publishers, self._clients, self.processes, self.qos = {}, {}, [], {}
-        self.label, self.size = None, (160, 120)
+        self._sending = threading.RLock()
+        self.label, self.size, self.period = None, (160, 120), 0.1
         self.camera = lambda label, n: [
             ("image", image_message(world.picture(label, n, self.size), stamp=time.time()))
         ]
@@ -92,6 +94,15 @@ class Robot:
         self.node.destroy_node()
         self._context.shutdown()
         assert "Traceback" not in self.log, self.log
+
+    @property
+    def label(self):
+        return self._label
+
+    @label.setter
+    def label(self, label):
+        with self._sending:
+            self._label = label
 
     @property
     def log(self):
@@ -203,11 +214,12 @@ class Robot:
         for number in count():
             if not self._running:
                 return
-            if label := self.label:
-                for topic, message in [*self.ring(label, number), *self.camera(label, number)]:
-                    self.publish(topic, message)
-            due = max(due + 0.1, time.monotonic())
-            time.sleep(max(due - time.monotonic(), 0))
+            with self._sending:
+                if label := self.label:
+                    for topic, message in [*self.ring(label, number), *self.camera(label, number)]:
+                        self.publish(topic, message)
+            due = max(due + self.period, time.monotonic())
+            time.sleep(max(due - time.monotonic(), 0.001))
 
 
 def _is_answered(probe):

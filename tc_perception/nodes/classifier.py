@@ -14,11 +14,13 @@ from tc_perception.nodes.diagnostics import Diagnostics
 from tc_perception.nodes.door_map_watcher import DoorMapWatcher
 from tc_perception.nodes.door_states import STATES_TYPE, confirmations_in
 from tc_perception.nodes.doubtful import DoubtfulQueue
-from tc_perception.nodes.inputs import Inputs, flow_clock
+from tc_perception.nodes.flow_clock import time_source
+from tc_perception.nodes.inputs import Inputs
 from tc_perception.nodes.model_watcher import ModelWatcher
 from tc_perception.nodes.outputs import Outputs
 from tc_perception.nodes.parameters import Parameters, overriding_arguments
 from tc_perception.pipeline.detector import Detector, Reading
+from tc_perception.pipeline.standby import Standby
 
 
 class DoorClassifier(LifecycleNode):
@@ -28,6 +30,7 @@ class DoorClassifier(LifecycleNode):
         super().__init__("door_classifier", cli_args=overriding_arguments())
         self._configured = False
         self._inputs: Inputs[Reading] | None = None
+        self._standby: Standby | None = None
         self.failure: Exception | None = None
         self._settings = Parameters(self, settings.CLASSIFIER_GROUPS, self._change)
         self._diagnostics = Diagnostics(self)
@@ -97,20 +100,24 @@ class DoorClassifier(LifecycleNode):
             self._models.wait_for(path)
         else:
             self._models.load(path)
-        self._outputs = Outputs(self, self._detector, flow_clock(self))
+        self._outputs = Outputs(self, self._detector, time_source(self))
         self._configured = True
 
     def _activate(self) -> None:
         qos = self._settings[settings.LinkSettings]
         self._inputs = Inputs(self, self._detector, qos, self._on_reading, self._on_tick)
-        for namespace in self._settings.values["other_cameras"]:
-            topic = f"{namespace.rstrip('/')}/door/states"
-            self._inputs.follow(topic, STATES_TYPE, partial(self._on_other_camera, topic))
+        if (navigation := self._inputs.navigation) and (locator := self._detector.locator):
+            self._standby = Standby(locator, self._settings.values["door_distance"])
+            for namespace in self._settings.values["other_cameras"]:
+                topic = f"{namespace.rstrip('/')}/door/states"
+                navigation.follow(
+                    topic, topic, (STATES_TYPE,), partial(self._on_other_camera, topic)
+                )
 
     def _deactivate(self) -> None:
         if self._inputs:
             self._inputs.close()
-            self._inputs = None
+            self._inputs = self._standby = None
             self._detector.reset()
             if self._detector.locator:
                 self._detector.locator.tracker.reset()
@@ -143,19 +150,28 @@ class DoorClassifier(LifecycleNode):
             self._doubtful.offer(doubtful, self._detector, files, self._inputs.epoch)
 
     def _on_tick(self, check: bool) -> None:
+        inputs, detector = self._inputs, self._detector
         self._outputs.sync()
-        if not (check and self._inputs):
+        if inputs and self._standby and (check or inputs.paused):
+            inputs.pause(
+                self._standby.update(inputs.now()) and not self._outputs.subscribed("debug")
+            )
+        if not (check and inputs):
             return
         self._models.poll()
         self._doors.poll()
-        inputs, detector = self._inputs, self._detector
-        door = {"state": detector.state, "blocked": ", ".join(detector.keepout.blocked)}
+        door = {
+            "state": detector.state,
+            "blocked": ", ".join(detector.keepout.blocked),
+            "last doubt": detector.reason,
+            "standby": inputs.paused,
+        }
         self._diagnostics.update(
             detector.sensors,
             inputs.now(),
             inputs.faults() + self._models.faults + self._doors.faults + self._doubtful.faults,
             inputs.latencies,
-            {"model": self._models.in_use, "door": {**door, "last doubt": detector.reason}},
+            {"model": self._models.in_use, "door": door},
         )
 
     def _clear(self, request: Any, response: Any) -> Any:

@@ -1,45 +1,36 @@
-"""The subscriptions and the timer that both nodes share."""
+"""The inputs that both nodes share. Messages are taken when a reading needs them."""
 
-import sys
+import math
 import time
 from collections import deque
 from collections.abc import Callable
-from functools import partial
-from itertools import chain
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from tc_perception.doors.camera_model import is_rectified
-from tc_perception.doors.keepout import FOOTPRINT_TYPE
-from tc_perception.doors.occupancy_map import MAP_TYPE
-from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.fault import Fault
+from tc_perception.nodes.executor import PollingExecutor
+from tc_perception.nodes.flow_clock import FlowClock
+from tc_perception.nodes.frame_timer import FrameTimer, retry_after
+from tc_perception.nodes.navigation_inputs import NavigationInputs
 from tc_perception.nodes.subscriptions import AdaptiveSubscription
-from tc_perception.nodes.tf_listener import TFListener
 from tc_perception.pipeline.flow import Flow, Result
-from tc_perception.sensing.camera import CAMERA_INFO_TYPE, IMAGE_TYPES, info_topic_of
+from tc_perception.sensing.camera import IMAGE_TYPES
 from tc_perception.sensing.sonar import MESSAGE_TYPES, RANGE, SCAN
 from tc_perception.settings import LinkSettings
 
-FOOTPRINT_TOPIC = "global_costmap/published_footprint"
-TICK = 0.1
-TICKS_PER_CHECK = 5
-CLOCK_STALLED_AFTER = 1.5
-
-
-def flow_clock(node: Node) -> Callable[[], float]:
-    """What gives a flow its time: /clock with use_sim_time, and else the steady clock."""
-    if node.get_parameter("use_sim_time").value:
-        return lambda: node.get_clock().now().nanoseconds / 1e9
-    return time.monotonic
+TICK, PAUSED_TICK, CHECK = 0.1, 0.2, 0.5
+# A tick may be early or late by these seconds, to share a wake-up with a reading.
+TICK_SLACK = 0.04
+# A frame is taken this often even without a sweep, to tell that the camera works.
+LONGEST_SKIP = 0.3
 
 
 class Inputs(Generic[Result]):
-    """Calls `on_result` with what the flow makes of an observation, and `on_tick` ten times a
-    second, with True every half second. Ticks come from a steady clock, since ROS timers stall
-    without /clock.
+    """Calls `on_result` with what the flow makes of an observation, and `on_tick` about ten times
+    a second, with True every half second. Ticks come from the steady clock, since ROS time stalls
+    without /clock. `latencies` are from a frame's arrival until `on_result` has returned.
     """
 
     def __init__(
@@ -51,50 +42,61 @@ class Inputs(Generic[Result]):
         on_tick: Callable[[bool], None],
     ) -> None:
         self._node, self._flow, self._on_result, self._on_tick = node, flow, on_result, on_tick
-        self.now = flow_clock(node)
+        self._clock = FlowClock(node)
+        self.now = self._clock.now
         self.latencies: deque[float] = deque(maxlen=100)
-        self._clock_moved = (self.now(), time.monotonic())
-        self._clock_stalled = False
-        self._ticks = 0
-        self._tf: TFListener | None = None
-        camera = AdaptiveSubscription(node, "image", IMAGE_TYPES, self._on_image, qos=qos.image_qos)
-        self._subscriptions = {"camera": [camera], "sonar": self._subscribe_to_sonar()}
+        self._frames = FrameTimer(flow.sensors.settings.reading_period)
+        self._ticked = self._checked = time.monotonic()
+        self._camera = AdaptiveSubscription(node, "image", IMAGE_TYPES, qos=qos.image_qos)
+        self._sonars = self._subscribe_to_sonar()
+        self.navigation: NavigationInputs | None = None
         if flow.locator:
-            flow.locator.rectified = is_rectified(camera.name)
-            self._subscribe_to_navigation(camera.name)
-        self._timer = node.create_timer(
-            TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+            flow.locator.rectified = is_rectified(self._camera.name)
+            self.navigation = NavigationInputs(node, flow, self._camera.name)
+        cast(PollingExecutor, node.executor).poll = self._poll
 
     @property
     def epoch(self) -> float:
         """What to add to the flow's time to get ROS time."""
         return self._node.get_clock().now().nanoseconds / 1e9 - self.now()
 
-    def follow(self, topic: str, kind: str, handler: Callable[[Any, float], None]) -> None:
-        """Give `handler` the newest message of one more topic, with the flow's time."""
-        callback = partial(self._on_navigation, handler)
-        subscription = AdaptiveSubscription(self._node, topic, [kind], callback, may_latch=True)
-        self._subscriptions[topic] = [subscription]
+    @property
+    def paused(self) -> bool:
+        return self._camera.paused
+
+    def pause(self, paused: bool) -> None:
+        """Unsubscribe from the sensors, whose messages cost DDS even if none is taken.
+
+        They stay subscribed until they have given an observation, and while one has a fault.
+        """
+        if paused == self.paused or (paused and not self._sensors_work()):
+            return
+        self._flow.sensors.pause(paused, self.now())
+        info = [self.navigation.subscriptions["camera_info"]] if self.navigation else []
+        for subscription in (self._camera, *self._sonars, *info):
+            subscription.pause(paused)
 
     def close(self) -> None:
-        self._node.destroy_timer(self._timer)
-        if self._tf:
-            self._tf.close()
-        for subscription in chain(*self._subscriptions.values()):
+        cast(PollingExecutor, self._node.executor).poll = None
+        self._flow.sensors.pause(False, self.now())
+        self._clock.close()
+        if self.navigation:
+            self.navigation.close()
+        for subscription in (self._camera, *self._sonars):
             subscription.close()
 
     def faults(self) -> list[Fault]:
-        if self._clock_stalled:
-            message = (
-                "use_sim_time is set, and /clock is missing or stands still. Play the bag with "
-                "--clock, unpause the simulator, or set use_sim_time to false."
-            )
-            return [Fault("clock", "stalled", message)]
+        if self._clock.fault:
+            return [self._clock.fault]
         return [
-            self._subscriptions[fault.part][0].explain(fault) if fault.code == "silent" else fault
+            self._subscription_of(fault.part).explain(fault) if fault.code == "silent" else fault
             for fault in self._flow.faults(self.now())
         ]
+
+    def _subscription_of(self, part: str) -> AdaptiveSubscription:
+        if self.navigation and part in self.navigation.subscriptions:
+            return self.navigation.subscriptions[part]
+        return self._sonars[0] if part == "sonar" else self._camera
 
     def _subscribe_to_sonar(self) -> list[AdaptiveSubscription]:
         settings = self._flow.sensors.settings
@@ -103,65 +105,88 @@ class Inputs(Generic[Result]):
         types = (RANGE, SCAN) if settings.sonar_topics else MESSAGE_TYPES[settings.sonar_type]
         shared = settings.sonar_type == "range" and not settings.sonar_topics
         depth = 4 * settings.beams if shared else 1
-        subscribe = partial(AdaptiveSubscription, self._node, depth=depth, qos="best_effort")
-        subscriptions = []
-        for name in settings.sonar_topics or ("sonar",):
-            callback = partial(self._on_sensor, partial(self._flow.on_sonar, topic=name))
-            subscriptions.append(subscribe(name, types, callback))
-        return subscriptions
+        return [
+            AdaptiveSubscription(self._node, name, types, depth=depth, qos="best_effort")
+            for name in settings.sonar_topics or ("sonar",)
+        ]
 
-    def _subscribe_to_navigation(self, image_topic: str) -> None:
-        flow, node, info = self._flow, self._node, "camera_info"
-        # A rule that maps the name to itself shows only in the arguments.
-        named = any(argument.startswith(f"{info}:=") for argument in sys.argv)
-        if not named and node.resolve_topic_name(info) == node.resolve_topic_name(
-            info, only_expand=True
-        ):
-            info = info_topic_of(image_topic)
-        try:
-            self._tf = TFListener(node, lambda tf, static: flow.on_tf(tf, self.now(), static))
-        except ImportError:
-            node.get_logger().warning("tf2_msgs is not installed, so TF is not read. Remap `pose`.")
-        for part, topic, types, handler in (
-            ("pose", "pose", POSE_TYPES, flow.on_pose),
-            ("odometry", "odom", POSE_TYPES[1:], flow.on_odometry),
-            ("map", "map", [MAP_TYPE], flow.on_map),
-            ("footprint", FOOTPRINT_TOPIC, [FOOTPRINT_TYPE], flow.on_footprint),
-            ("camera_info", info, [CAMERA_INFO_TYPE], flow.on_camera_info),
-        ):
-            callback = partial(self._on_navigation, handler)
-            subscription = AdaptiveSubscription(self._node, topic, types, callback, may_latch=True)
-            self._subscriptions[part] = [subscription]
+    def _sensors_work(self) -> bool:
+        faults = (fault for fault in self.faults() if fault.part in ("camera", "sonar", "clock"))
+        return bool(self._flow.sensors.latest) and not any(fault.serious for fault in faults)
 
-    def _on_image(self, message: Any) -> None:
-        if self._tf:
-            self._tf.drain()
-        self._on_sensor(self._flow.on_image, message)
+    def _poll(self) -> float:
+        """Take what is due, and give the steady time at which more will be."""
+        self._clock.update()
+        steady, now = time.monotonic(), self.now()
+        tick_due = steady >= self._ticked + (PAUSED_TICK if self.paused else TICK) - TICK_SLACK
+        self._read(steady, now, tick_due)
+        if tick_due:
+            self._tick(steady, now)
+        if self.paused:
+            return self._ticked + PAUSED_TICK
+        sweep_due = math.inf
+        if self._flow.sensors.awaits_sweep(now) and not self._frames.fast:
+            sweep_due = steady + retry_after(steady - self._frames.taken)
+        return min(self._frames.due, sweep_due, self._ticked + TICK + TICK_SLACK)
 
-    def _on_sensor(self, handler: Callable[[Any, float], Result | None], message: Any) -> None:
-        if not self._clock_stalled:
-            started = time.perf_counter()
-            if result := handler(message, self.now()):
-                self._on_result(result)
-                self.latencies.append(time.perf_counter() - started)
+    def _read(self, steady: float, now: float, tick_due: bool) -> None:
+        """A slow camera's frame waits for its sweep. A fast camera's is not taken without one."""
+        frames, sensors = self._frames, self._flow.sensors
+        due, fast = steady >= frames.due and not self.paused, frames.fast
+        frame = self._take_frame(steady) if due and not fast else None
+        if not (tick_due or frame or (due and fast) or sensors.awaits_sweep(now)):
+            return
+        if self.navigation:
+            self.navigation.drain(now)
+        self._drain_sonar(now, tick_due)
+        if due and fast:
+            if sensors.has_sweep(now) or steady - frames.taken > LONGEST_SKIP:
+                frame = self._take_frame(steady)
+            else:
+                frames.skip(steady)
+        if frame and not self._clock.fault:
+            sensors.camera.received += self._camera.skipped
+            self._deliver(self._flow.on_image(frame, now))
 
-    def _on_navigation(self, handler: Callable[[Any, float], None], message: Any) -> None:
-        handler(message, self.now())
-        self._on_tick(False)
+    def _take_frame(self, steady: float) -> Any:
+        camera = self._camera
+        if (frame := camera.take()) is None:
+            self._frames.missed(steady)
+            return None
+        # Simulated time may run fast, and a cycle of old pictures shows only in all its frames.
+        every_frame = self._clock.simulated or self._flow.sensors.freeze.frames_to_check > 0
+        self._frames.took(steady, camera.age(), camera.sent, every_frame)
+        return frame
 
-    def _tick(self) -> None:
-        if self._tf:
-            self._tf.drain()
-        now, steady = self.now(), time.monotonic()
-        if now != self._clock_moved[0]:
-            self._clock_moved = now, steady
-        self._clock_stalled = steady - self._clock_moved[1] > CLOCK_STALLED_AFTER
-        if self._clock_stalled:
+    def _drain_sonar(self, now: float, tick_due: bool) -> None:
+        """Between ticks, a ring of one topic a sensor is asked only for what its sweep lacks."""
+        flow, ring = self._flow, self._flow.sensors.ring
+        if ring is None:
+            return
+        every = tick_due or len(self._sonars) == 1
+        for sonar in [each for n, each in enumerate(self._sonars) if every or ring.awaits(n)]:
+            for message in sonar.take_all():
+                if not self._clock.fault:
+                    ring.received += sonar.skipped
+                    self._deliver(flow.on_sonar(message, now, sonar.topic))
+
+    def _deliver(self, result: Result | None) -> None:
+        if result:
+            self._on_result(result)
+            self.latencies.append(time.monotonic() - self._frames.arrival)
+
+    def _tick(self, steady: float, now: float) -> None:
+        self._ticked = steady
+        if self._clock.fault:
             self._flow.interrupt()
         self._flow.tick(now)
-        self._ticks += 1
-        check = self._ticks % TICKS_PER_CHECK == 0
-        due = chain(*self._subscriptions.values()) if check else self._subscriptions["camera"]
-        for subscription in due:
-            subscription.adapt()
+        self._camera.adapt()
+        if check := steady >= self._checked + CHECK - TICK_SLACK:
+            self._checked = steady
+            for sonar in self._sonars:
+                sonar.adapt()
+            if self.navigation:
+                self.navigation.adapt()
+            if self.paused and not self._node.count_publishers(self._camera.name):
+                self.pause(False)
         self._on_tick(check)

@@ -62,10 +62,10 @@ class Outputs:
                 self._publishers["alert"].publish(_as_message(each, "door/alert"))
                 at = f" at {each.door}" if each.door else ""
                 self._node.get_logger().info(f"Alert: {each.label}{at} ({each.confidence:.0%}).")
-            if self._subscribed("reading"):
+            if self.subscribed("reading"):
                 self._publishers["reading"].publish(_as_message(each, "door/reading"))
         self.sync()
-        if self._subscribed("debug"):
+        if self.subscribed("debug"):
             self._publish_debug_image(reading)
 
     def sync(self) -> None:
@@ -82,10 +82,10 @@ class Outputs:
             if states != self._states or time.monotonic() >= self._states_due:
                 self._states, self._states_due = states, time.monotonic() + STATES_PERIOD
                 self._publish_states([door.name for door in doors])
-                if self._subscribed("markers"):
+                if self.subscribed("markers"):
                     self._publish_markers(detector.locator.map_frame)
 
-    def _subscribed(self, name: str) -> bool:
+    def subscribed(self, name: str) -> bool:
         return self._publishers[name].get_subscription_count() > 0
 
     def _publish_mask(self) -> None:

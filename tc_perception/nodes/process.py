@@ -20,6 +20,8 @@ def run(name: str, make_node: Callable[[], Any]) -> int:
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
+
+        from tc_perception.nodes.executor import PollingExecutor
     except ImportError:
         print(f"{name} needs ROS 2. Source your ROS installation first.", file=sys.stderr)
         return 1
@@ -28,12 +30,13 @@ def run(name: str, make_node: Callable[[], Any]) -> int:
     try:
         # With rclpy's own handlers, the context would be dead before a block could be lifted.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = make_node()
+        node, executor = make_node(), PollingExecutor()
+        executor.add_node(node)
         node.start()
     except Exception as error:
         failure: Exception | None = error
     else:
-        failure = _spin(node, signals)
+        failure = _spin(executor, node, signals)
     finally:
         if node:
             node.stop()
@@ -45,26 +48,10 @@ def run(name: str, make_node: Callable[[], Any]) -> int:
     return 1 if failure else 0
 
 
-def _spin(node: Any, signals: list[int]) -> Exception | None:
+def _spin(executor: Any, node: Any, signals: list[int]) -> Exception | None:
     """Until a signal, or until a lifecycle transition has failed. Gives that failure."""
-    executor = _executor()
-    executor.add_node(node)
     try:
-        while not (signals or node.failure):
-            executor.spin_once(timeout_sec=0.5)
+        executor.spin_until(lambda: signals or node.failure)
     except TCError as error:
         return error
-    finally:
-        executor.remove_node(node)
     return node.failure
-
-
-def _executor() -> Any:
-    """The events executor does not rebuild a wait set for every message. Humble lacks it."""
-    try:
-        from rclpy.experimental import EventsExecutor
-    except ImportError:
-        from rclpy.executors import SingleThreadedExecutor
-
-        return SingleThreadedExecutor()
-    return EventsExecutor()
