@@ -82,6 +82,16 @@ def write_model(folder):
     return folder / "door.tcm"
 
 
+def write_doorway_model(folder):
+    """Of all seven doors, from five snapshots of each label on each side. Also doors.yaml."""
+    subprocess.run([sys.executable, "-m", "simulator", "teach", folder], check=True)
+    data = "--data", folder / "doorway.db"
+    labels = "--spans", folder / "teach.csv", "--doors", folder / "doors.yaml"
+    run("import", folder / "teach.mcap", *labels, *data)
+    run("train", *data, "--out", folder / "doorway.tcm")
+    return folder / "doorway.tcm"
+
+
 def interleaved(*calls, rounds=7, repeat=1):
     """Each call's median seconds. They take turns, so that a busy moment slows them all."""
     times = [[] for _ in calls]

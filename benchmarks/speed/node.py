@@ -1,161 +1,149 @@
-"""The whole node beside a plain one, over DDS, with 30 fps and 24 Range topics at 10 Hz."""
+"""The whole node over DDS. It runs at the same time as its peers, on the same messages."""
 
 import json
-import multiprocessing
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import Range
 
 from benchmarks.speed import common
+from benchmarks.speed.drivers import PROCESSES, SONARS, driving
 from tc_perception.nodes.client import connected, spin
 from tc_perception.nodes.live_demo import keep_dds_private
 from tc_perception.sensing.camera import stamp_of
-from tc_perception.sensing.frozen import MAX_BUFFERS
 
-NAMES = [f"sonar_{beam}" for beam in range(24)]
-SECONDS, ROUNDS, STARTS = 12, 3, 11
+SECONDS = 12
 NODE = (sys.executable, "-m", "tc_perception.nodes.door_classifier", "--ros-args")
+LISTENER = (sys.executable, "-m", "benchmarks.speed.peer_listener")
+FAR = 20.0  # Metres behind the start of the drive.
 
 
 def main():
     keep_dds_private()
     with TemporaryDirectory() as name, connected() as node:
-        model, examples = common.write_model(Path(name)), Path(name, "examples.npz")
-        np.savez(examples, **dict(zip("Xy", common.examples(), strict=False)))
-        parameters = "-p", f"model:={model}", "-p", f"sonar_topics:={json.dumps(NAMES)}"
-        commands = {
-            "door_classifier": [*NODE, *parameters],
-            "plain node": [sys.executable, Path(__file__).with_name("peer_node.py"), examples],
-        }
-        listener = _Listener(node)
-        _costs(listener, commands)
-        _starts(listener, commands)
+        folder, watcher = Path(name), Watcher(node)
+        common.write_model(folder)
+        common.write_doorway_model(folder)
+        np.savez(folder / "examples.npz", **dict(zip("Xy", common.examples(), strict=False)))
+        frame = common.drive()[0]
+        common.header(
+            "Node", "CPU", "Listener", "Ratio", "Memory", "Readings", "Arrival to alert", "From stamp"
+        )
+        for size in (common.VGA, common.FULL_HD):
+            whole_frame(watcher, folder, frame, size)
+            door_in_view(watcher, folder, frame, size)
+        plain_node(watcher, folder, frame)
+        no_door_near(watcher, folder, frame)
 
 
-def _costs(listener, commands):
-    common.header(
-        "Node", "CPU", "Peak memory", "Readings", "Publish to reading, p99", "In the node"
-    )
-    for width, height in (common.VGA, common.FULL_HD):
-        with _drivers((width, height)):
-            rounds = [[listener.cost(c) for c in commands.values()] for _ in range(ROUNDS)]
-        for who, (cpu, memory, rate, *delays) in zip(commands, np.median(rounds, 0), strict=True):
-            times = (common.duration(seconds) if seconds else "" for seconds in delays)
-            common.row(
-                f"{who}, {width}x{height}",
-                f"{cpu:.1%}",
-                f"{memory:.0f} MB",
-                f"{rate:.1f} Hz",
-                *times,
-            )
+def whole_frame(watcher, folder, frame, size):
+    with driving(frame, size), running(_node(folder), [*LISTENER, "sensors"]) as pids:
+        watcher.measure(f"{size[0]}x{size[1]}", *pids)
 
 
-def _starts(listener, commands):
-    common.header("Start to first reading", "Least", "Median", "Most")
-    with _drivers(common.VGA):
-        rounds = [[listener.start(c) for c in commands.values()] for _ in range(STARTS)]
-    for who, times in zip(commands, np.percentile(rounds, [0, 50, 100], axis=0).T, strict=True):
-        common.row(who, *map(common.duration, times))
+def door_in_view(watcher, folder, frame, size):
+    commands = _node(folder, mapped=True), [*LISTENER, "sensors", "camera_info", "tf"]
+    with driving(frame, size, PROCESSES.Value("d", 0.0)), running(*commands) as pids:
+        watcher.measure(f"{size[0]}x{size[1]}, TF, a door in view", *pids, door="lab")
 
 
-class _Listener:
+def plain_node(watcher, folder, frame):
+    plain = [sys.executable, Path(__file__).with_name("peer_node.py"), folder / "examples.npz"]
+    with driving(frame, common.VGA), running(plain, [*LISTENER, "sensors"]) as pids:
+        watcher.measure("A plain node, 640x480", *pids)
+
+
+def no_door_near(watcher, folder, frame):
+    back, commands = PROCESSES.Value("d", FAR), (_node(folder, mapped=True), [*LISTENER, "tf"])
+    with driving(frame, common.VGA, back), running(*commands) as pids:
+        watcher.measure("No door near", *pids, settle=5)
+        common.header("From standby to the first reading", "Time")
+        back.value = 0.0
+        common.row("After a jump to the door", common.duration(watcher.wait_for_reading()))
+        near, speed = 6.0 - frame.distance, 2.0
+        back.value = near + 10
+        spin(watcher.node, 4)
+        started = time.monotonic()
+        while back.value > near:
+            back.value = near + 10 - speed * (time.monotonic() - started)
+            spin(watcher.node, 0.02)
+        late = common.duration(watcher.wait_for_reading())
+        common.row(f"After driving within `door_distance` at {speed:g} m/s", late)
+
+
+def _node(folder, mapped=False):
+    parameters = {"model": folder / "door.tcm", "sonar_topics": json.dumps(SONARS)}
+    if mapped:
+        parameters |= {"model": folder / "doorway.tcm", "doors": folder / "doors.yaml"}
+    return [*NODE, *(f for name, value in parameters.items() for f in ("-p", f"{name}:={value}"))]
+
+
+@contextmanager
+def running(*commands):
+    with ExitStack() as stack:
+        processes = [
+            stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            for command in commands
+        ]
+        for process in processes:
+            stack.callback(process.terminate)
+        yield [process.pid for process in processes]
+
+
+class Watcher:
+    """An alert goes out just before its reading, so the readings' latency is also the alerts'."""
+
     def __init__(self, node):
-        self._node, self._delays, self._latency = node, [], 0.0
+        self.node, self._delays, self._latencies, self._judged = node, {}, [], set()
         node.create_subscription(DiagnosticArray, "door/reading", self._on_reading, 100)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
 
-    def start(self, command):
-        started = time.monotonic()
-        with self._running(command):
-            return time.monotonic() - started
+    def wait_for_reading(self):
+        self._delays, started = {}, time.monotonic()
+        if not spin(self.node, 30, lambda: self._delays):
+            raise RuntimeError("No reading came.")
+        return time.monotonic() - started
 
-    def cost(self, command):
-        with self._running(command) as pid:
-            spin(self._node, 2)
-            self._delays, self._latency, before = [], 0.0, _cpu_seconds(pid)
-            spin(self._node, SECONDS)
-            cpu, rate = (_cpu_seconds(pid) - before) / SECONDS, len(self._delays) / SECONDS
-            memory = common.memory(pid, "VmHWM")
-            return cpu, memory, rate, np.percentile(self._delays, 99), self._latency
-
-    @contextmanager
-    def _running(self, command):
-        """From the node's first reading."""
-        self._delays = []
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            try:
-                if not spin(self._node, 30, lambda: self._delays):
-                    raise RuntimeError(f"No reading came from {command}")
-                yield process.pid
-            finally:
-                process.terminate()
-        spin(self._node, 2)
+    def measure(self, name, pid, listener, door=None, settle=3):
+        spin(self.node, 0.5)
+        self.wait_for_reading()
+        spin(self.node, settle)
+        self._delays, self._latencies, self._judged = {}, [0.0], set()
+        before = np.array([_cpu_seconds(pid), _cpu_seconds(listener)])
+        spin(self.node, SECONDS)
+        cpu, peer = ([_cpu_seconds(pid), _cpu_seconds(listener)] - before) / SECONDS
+        if door and door not in self._judged:
+            raise RuntimeError(f"The door {door} was not judged.")
+        delays, worst = list(self._delays.values()), self._latencies[-1]
+        common.row(
+            name,
+            f"{cpu:.1%}",
+            f"{peer:.1%}",
+            f"{cpu / peer:.2f}x",
+            f"{common.memory(pid, 'VmHWM'):.0f} MB",
+            f"{len(delays) / SECONDS:.1f} Hz",
+            common.duration(worst) if worst and delays else "",
+            " / ".join(map(common.duration, np.percentile(delays, [50, 99]))) if delays else "",
+        )
 
     def _on_reading(self, message):
-        self._delays.append(time.time() - stamp_of(message))
+        self._delays.setdefault(stamp_of(message), time.time() - stamp_of(message))
+        values = {pair.key: pair.value for pair in message.status[0].values}
+        if values.get("guess") != "unknown":
+            self._judged.add(values.get("door"))
 
     def _on_diagnostics(self, message):
         for pair in (pair for status in message.status for pair in status.values):
             if "latency" in pair.key:
-                self._latency = float(pair.value) / 1000
+                self._latencies.append(float(pair.value) / 1000)
 
 
 def _cpu_seconds(pid):
     """Of all its threads, those of DDS included."""
-    return (
-        sum(int(f.read_text().split()[0]) for f in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-        / 1e9
-    )
-
-
-@contextmanager
-def _drivers(size):
-    """The camera and the ring each have a process, as on a robot."""
-    context = multiprocessing.get_context("spawn")
-    stop = context.Event()
-    # A shorter cycle of pictures would be taken for a frozen camera.
-    pictures = common.frames(size)[: MAX_BUFFERS + 1]
-    work = (_camera, pictures), (_ring, common.drive()[0].ranges)
-    processes = [context.Process(target=driver, args=(data, stop)) for driver, data in work]
-    for process in processes:
-        process.start()
-    time.sleep(3)
-    try:
-        yield
-    finally:
-        stop.set()
-        for process in processes:
-            process.join()
-
-
-def _camera(pictures, stop):
-    from graph import to_ros
-    from image_messages import image_message
-
-    _publish(30, ["image"], [to_ros(image_message(rgb)) for rgb in pictures], stop)
-
-
-def _ring(ranges, stop):
-    _publish(
-        240, NAMES, [Range(range=float(r), min_range=0.1, max_range=5.0) for r in ranges], stop
-    )
-
-
-def _publish(rate, topics, messages, stop):
-    with connected() as node:
-        publishers = [node.create_publisher(type(messages[0]), topic, 10) for topic in topics]
-        first = time.monotonic()
-        for number in count():
-            if stop.wait(max(first + number / rate - time.monotonic(), 0)):
-                return
-            message = messages[number % len(messages)]
-            message.header.stamp = node.get_clock().now().to_msg()
-            publishers[number % len(publishers)].publish(message)
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
