@@ -27,7 +27,8 @@ def emit(result: Mapping[str, Any], summarise: Callable[[Any], None]) -> None:
 
 
 def say(text: str = "", **style: Any) -> None:
-    click.secho(text, **style)
+    # Click's own stream would bypass the one through which Rich prints above a progress bar.
+    click.secho(text, file=sys.stdout, **style)
 
 
 def say_all(prefix: str, lines: Iterable[str]) -> None:
@@ -66,7 +67,9 @@ def progress_bar() -> Iterator[Progress]:
         progress.TextColumn("{task.percentage:>3.0f}%"),
         progress.TimeRemainingColumn(),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task("", visible=False)
         yield lambda stage, done, total: bar.update(
             task, description=stage, completed=done, total=total, visible=True
