@@ -86,7 +86,7 @@ def _ring(node, ranges):
 
 
 def _localiser(node, pose, back):
-    """Odometry's link in every message, and the localiser's in every fifth."""
+    """Odometry's link in every message, and the localiser's in every fifth. The robot sways."""
     mounts = _to_ros(bags.static_transforms_message(0))
     for beam, name in enumerate(SONARS):
         mount, half = TransformStamped(child_frame_id=name), beam * math.pi / len(SONARS)
@@ -98,7 +98,7 @@ def _localiser(node, pose, back):
     publisher = node.create_publisher(type(mounts), "/tf", 100)
 
     def send(number, now):
-        place = pose.moved(-back.value, 0, 0)
+        place = pose.moved(0.02 * math.sin(number / 25) - back.value, 0, 0)
         message = _to_ros(bags.transforms_message(now.nanoseconds, place, place, bags.AMCL_AHEAD))
         if number % 5:
             del message.transforms[0]

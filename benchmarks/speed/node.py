@@ -22,6 +22,17 @@ NODE = (sys.executable, "-m", "tc_perception.nodes.door_classifier", "--ros-args
 LISTENER = (sys.executable, "-m", "benchmarks.speed.peer_listener")
 FAR = 20.0  # Metres behind the start of the drive.
 
+COLUMNS = (
+    "Node",
+    "CPU",
+    "Listener's CPU",
+    "Ratio",
+    "Peak memory / listener's",
+    "Readings",
+    "Arrival to alert, worst",
+    "Stamp to subscriber, median / p99",
+)
+
 
 def main():
     keep_dds_private()
@@ -31,9 +42,7 @@ def main():
         common.write_doorway_model(folder)
         np.savez(folder / "examples.npz", **dict(zip("Xy", common.examples(), strict=False)))
         frame = common.drive()[0]
-        common.header(
-            "Node", "CPU", "Listener", "Ratio", "Memory", "Readings", "Arrival to alert", "From stamp"
-        )
+        common.header(*COLUMNS)
         for size in (common.VGA, common.FULL_HD):
             whole_frame(watcher, folder, frame, size)
             door_in_view(watcher, folder, frame, size)
@@ -125,7 +134,7 @@ class Watcher:
             f"{cpu:.1%}",
             f"{peer:.1%}",
             f"{cpu / peer:.2f}x",
-            f"{common.memory(pid, 'VmHWM'):.0f} MB",
+            f"{common.memory(pid, 'VmHWM'):.0f} / {common.memory(listener, 'VmHWM'):.0f} MB",
             f"{len(delays) / SECONDS:.1f} Hz",
             common.duration(worst) if worst and delays else "",
             " / ".join(map(common.duration, np.percentile(delays, [50, 99]))) if delays else "",
