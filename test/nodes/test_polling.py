@@ -46,6 +46,7 @@ def test_readings_are_paced_by_simulated_time(robot, sonar_model, speed):
         return len(steps) > 5 and steps.count(4) > 3
 
     wait_for(four_frames_apart, "readings 0.2 simulated seconds apart")
+    robot.period = 1 / 20
     assert robot.set("door_classifier", use_sim_time=False).successful
     robot.show("open")
 
