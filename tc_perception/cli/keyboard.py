@@ -185,6 +185,8 @@ def _training(job: dict[str, Any]) -> list[Text]:
     if job["state"] != "done":
         return []
     result = job["result"]
+    if result.get("kept"):
+        return [Text(f"Train:   left the model as it was. {result['kept']}")]
     wrote = Text(f"Train:   wrote {result['model']} from {result['snapshots']} snapshots")
     return [wrote, *(Text(INDENT + note, "yellow") for note in result["notes"])]
 

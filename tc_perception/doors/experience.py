@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from tc_perception.doors.door_map import Door
@@ -20,14 +20,36 @@ MAX_STEP = 1.0
 THROUGH = 0.2
 
 
+class Passages:
+    """Follows the robot through doorways."""
+
+    def __init__(self) -> None:
+        self._entered: set[Door] = set()
+        self._pose: Pose | None = None
+
+    def move(
+        self, pose: Pose | None, doors: Iterable[Door], max_step: float = MAX_STEP
+    ) -> list[Door] | None:
+        """Those of `doors` that the robot has just driven through. None if its track is broken."""
+        before, self._pose = self._pose or pose, pose
+        if before is None or pose is None or math.dist(before[:2], pose[:2]) > max_step:
+            self._entered.clear()
+            return None
+        doors = set(doors)
+        # Crossing a doorway a second time is backing out of it.
+        self._entered ^= {door for door in doors if door.crossed_by(before[:2], pose[:2])}
+        passed = [d for d in self._entered & doors if d.distance(pose.x, pose.y) > THROUGH]
+        self._entered &= doors.difference(passed)
+        return passed
+
+
 class Approaches(Generic[T]):
     """Keeps a few spaced views of the door being approached, until the outcome is known."""
 
     def __init__(self) -> None:
         self._views: dict[Door, deque[tuple[float, Pose, T]]] = {}
         self._seen_last: Door | None = None
-        self._entered: set[Door] = set()
-        self._pose: Pose | None = None
+        self._passages = Passages()
 
     def see(self, door: Door, pose: Pose, time: float, make_view: Callable[[], T]) -> None:
         """Note the view of `door`, if the robot has moved or the last one is getting old."""
@@ -41,13 +63,7 @@ class Approaches(Generic[T]):
 
     def move(self, pose: Pose | None, time: float) -> list[T]:
         """The views of a door that the robot has just driven through."""
-        before, self._pose = self._pose, pose
-        if before is None or pose is None or math.dist(before[:2], pose[:2]) > MAX_STEP:
-            self._entered.clear()
-            return []
-        # Crossing a doorway a second time is backing out of it.
-        self._entered ^= {door for door in self._views if door.crossed_by(before[:2], pose[:2])}
-        passed = [door for door in self._entered if door.distance(pose.x, pose.y) > THROUGH]
+        passed = self._passages.move(pose, self._views) or []
         return [view for door in passed for view in self._take(door, time)]
 
     def fail(self, time: float) -> list[T]:
@@ -62,9 +78,8 @@ class Approaches(Generic[T]):
 
     def clear(self) -> None:
         self._views.clear()
-        self._pose = None
+        self._passages = Passages()
 
     def _take(self, door: Door, time: float) -> list[T]:
-        self._entered.discard(door)
         views = self._views.pop(door, ())
         return [view for then, _, view in views if time - then <= MEMORY_SECONDS]

@@ -18,6 +18,7 @@ from tc_perception.nodes.model_watcher import ModelWatcher
 from tc_perception.nodes.parameters import Parameters, overriding_arguments
 from tc_perception.pipeline.collection import Collection
 from tc_perception.pipeline.model import Model
+from tc_perception.pipeline.self_teacher import SelfTeaching
 from tc_perception.storage.store import SnapshotStore
 from tc_perception.storage.tasks import load_tasks, target_task
 
@@ -36,8 +37,12 @@ class SnapshotCollector(Node):
             given[settings.RecordSettings],
             given[settings.DoorSettings],
         )
+        teaching = None
+        if given.values["self_teach"]:
+            teaching = SelfTeaching(given.values["self_teach_limit"], given.values["starter"])
         self._store = SnapshotStore(given.values["data"], create=True)
-        self._collection = Collection(self._store, *groups, given.values["experience"])
+        self._collection = Collection(self._store, *groups, given.values["experience"], teaching)
+        self._teacher = self._collection.teacher
         self._recorder = self._collection.recorder
         self._models = ModelWatcher(self._use_model, self.get_logger().info)
         self._training = Job("train")
@@ -65,6 +70,10 @@ class SnapshotCollector(Node):
         values = self._settings.values | changes
         defined = load_tasks(values["tasks"]) if values["tasks"] else {}
         target_task(values["task"], defined, [])
+        if self._teacher and not values["model"]:
+            raise SettingsError("`self_teach` needs `model`, to say where the model is written.")
+        if self._teacher and values["starter"] != self._settings.values["starter"]:
+            self._teacher.use_starter(values["starter"])
         self._collection.set_label(values["label"])
         self._status.defined_tasks, self._recorder.door = defined, values["door"].strip()
         if changes.get("model"):
@@ -90,6 +99,8 @@ class SnapshotCollector(Node):
         if mismatch := model.sensor_mismatch(sensors.beams_with(model.mounted), sensors.reach):
             raise StorageError(mismatch)
         self._status.model = model
+        if self._teacher:
+            self._teacher.model = model
 
     def _on_tick(self, check: bool) -> None:
         if not check:
@@ -98,6 +109,8 @@ class SnapshotCollector(Node):
         self._models.poll()
         faults = self._inputs.faults() + self._collection.faults + self._training_faults()
         try:
+            if self._teacher and not self._training.running and self._teacher.take_news():
+                self._training.start(self._settings.values)
             self._status.publish(faults, self._diagnostics.sensors, self._inputs.now())
         except StorageError as error:
             faults.append(Fault("data", "unreadable", str(error)))
@@ -117,7 +130,8 @@ class SnapshotCollector(Node):
         status = self._training.status
         if status["state"] == "done" and status is not self._announced:
             self._announced = status
-            self.get_logger().info(f"Re-clustering wrote {status['result']['model']}.")
+            result = status["result"]
+            self.get_logger().info(result.get("kept") or f"Re-clustering wrote {result['model']}.")
         if status["state"] == "failed":
             return [Fault("recluster", "failed", f"Re-clustering failed. {status['error']}", False)]
         return []

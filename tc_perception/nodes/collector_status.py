@@ -69,6 +69,7 @@ class CollectorStatus:
             "recording": self._collection.recording,
             "counts": self.counts,
             "pending": self._store.pending_count(),
+            "self_teach": self._collection.self_teaching,
             "skipped": self._recorder.skipped,
             "sensors": sensors,
             "faults": [fault.message for fault in faults],

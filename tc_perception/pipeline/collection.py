@@ -1,12 +1,16 @@
 """One collection session: what the collector's services do."""
 
 from contextlib import suppress
+from typing import Any
 
 from tc_perception.errors import SettingsError, StorageError
 from tc_perception.fault import Fault
 from tc_perception.labels import clean_label
-from tc_perception.pipeline.recorder import Recorder
+from tc_perception.pipeline.experience import OutcomeExperience
+from tc_perception.pipeline.recorder import MAX_RECENT, Recorder
+from tc_perception.pipeline.self_teacher import SelfTeacher, SelfTeaching
 from tc_perception.pipeline.snapshots import Entry
+from tc_perception.pipeline.witnessed import WitnessedExperience
 from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
 from tc_perception.storage.snapshot import Session, Snapshot
 from tc_perception.storage.store import SnapshotStore
@@ -23,15 +27,21 @@ class Collection:
         record: RecordSettings,
         doors: DoorSettings,
         experience: bool = False,
+        teaching: SelfTeaching | None = None,
     ) -> None:
-        if experience and not doors.doors:
-            raise SettingsError("`experience` needs a door map: set `doors`.")
-        self.store, self._experience = store, experience
-        on_experience = self._keep_experience if experience else None
-        session = Session.begin("collector")
-        self.recorder = Recorder(
-            session, sensors, vectors, record, doors, on_experience, self._withdraw
-        )
+        if (experience or teaching) and not doors.doors:
+            name = "self_teach" if teaching else "experience"
+            raise SettingsError(f"`{name}` needs a door map: set `doors`.")
+        self.store, session = store, Session.begin("collector")
+        self.recorder = Recorder(session, sensors, vectors, record, doors, self._withdraw)
+        self.recorder.needs_doorways = bool(teaching or (doors.doors and store.has_doorways()))
+        self.teacher = SelfTeacher(store, self.recorder, teaching) if teaching else None
+        if self.teacher:
+            self.recorder.experience = WitnessedExperience(
+                self.recorder, self._keep_experience, self.teacher.ask_starter
+            )
+        elif experience:
+            self.recorder.experience = OutcomeExperience(self.recorder, self._keep_experience)
         self.label = ""
         self.faults: list[Fault] = []
         # The ids that each capture or recording added, for `undo`.
@@ -41,6 +51,14 @@ class Collection:
     @property
     def recording(self) -> bool:
         return bool(self.recorder.label)
+
+    @property
+    def self_teaching(self) -> dict[str, Any] | None:
+        """The self-made labels in the file, and this run's approaches that gave none, by reason."""
+        experience = self.recorder.experience
+        if not (self.teacher and experience):
+            return None
+        return {**self.teacher.counts, "unlabelled": dict(experience.unlabelled)}
 
     def set_label(self, text: str) -> None:
         """A recording goes on under the new label, and `undo` treats that part separately."""
@@ -85,14 +103,16 @@ class Collection:
         return f"Removed {count} {noun}. `review` can restore."
 
     def blocked(self, time: float) -> str:
-        if not self._experience:
+        if not self.recorder.experience:
             raise SettingsError("Labels from experience are off. Set `experience` and `doors`.")
-        entries = self.recorder.blocked(time)
+        entries = self.recorder.experience.blocked(time)
         if not entries:
             raise SettingsError("No mapped door has been in view lately, so nothing was labelled.")
         if self.faults:
             raise StorageError(self.faults[0].message)
-        return f"{len(entries)} views of {entries[0][0].door} wait in `review` as closed."
+        first = entries[0][0]
+        fate = "wait in `review`" if first.pending else "are in use"
+        return f"{len(entries)} views of {first.door} {fate} as closed."
 
     def keep(self, entry: Entry) -> None:
         """Store a snapshot of the recording, which stops if that fails."""
@@ -107,16 +127,21 @@ class Collection:
 
     def _write(self, entries: list[Entry]) -> list[int]:
         try:
-            ids = self.store.add(entries)
+            with self.store.transaction():
+                ids = self.store.add(entries)
+                if self.teacher and entries[0][0].self_labelled:
+                    self.teacher.note(entries)
         except StorageError as error:
             self.faults = [Fault("data", "unwritable", str(error))]
             self.recorder.duplicates.clear()
             raise
         self.faults = []
         self._ids_by_key.update(zip((snapshot.key for snapshot, _ in entries), ids, strict=True))
+        for key in list(self._ids_by_key)[:-MAX_RECENT]:
+            del self._ids_by_key[key]
         return ids
 
-    def _withdraw(self, snapshots: list[Snapshot]) -> None:
+    def _withdraw(self, snapshots: list[Snapshot], why: str) -> None:
         ids = sorted(self._ids_by_key[s.key] for s in snapshots if s.key in self._ids_by_key)
         if not ids:
             return
@@ -127,7 +152,7 @@ class Collection:
         except StorageError as error:
             outcome = f"Delete with `review`. {error}"
         self._batches = [[i for i in batch if i not in ids] for batch in self._batches]
-        message = f"{named} came from a frozen camera. {outcome}"
+        message = f"{named} came {why}. {outcome}"
         self.faults = [Fault("data", "withdrawn", message, serious=False)]
 
     def _required_label(self) -> str:

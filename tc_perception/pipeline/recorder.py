@@ -2,25 +2,23 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tc_perception import reasons
 from tc_perception.doors.doorway import Doorway
-from tc_perception.doors.experience import Approaches
 from tc_perception.doors.locator import Locator
 from tc_perception.errors import SensorError
 from tc_perception.fault import Fault
-from tc_perception.labels import CLOSE, CLOSED, DOOR_LABELS, NO_DOOR, OPEN, name_key
+from tc_perception.labels import CLOSE, CLOSED, DOOR_LABELS, NO_DOOR, name_key
 from tc_perception.layout import Layout
 from tc_perception.pipeline.flow import Flow
 from tc_perception.pipeline.judges import NO_ANSWER, DoorwayJudge
 from tc_perception.pipeline.model import Answer, Model
 from tc_perception.pipeline.snapshots import Entry, snapshot_of
 from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.sensing.camera import SILENT_AFTER
 from tc_perception.sensing.duplicates import DuplicateFilter
 from tc_perception.sensing.frozen import MAX_BUFFERS
 from tc_perception.sensing.pairing import Observation
@@ -29,19 +27,26 @@ from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings,
 from tc_perception.storage.snapshot import Session, Snapshot
 from tc_perception.view import DOORWAY
 
+if TYPE_CHECKING:
+    from tc_perception.pipeline.experience import Experience
+
 # An older observation may show a view that the operator has since turned away from.
 FRESH_SECONDS = 1.0
-# The snapshots that can still be withdrawn if the camera turns out to be frozen.
+# The snapshots that can still be withdrawn.
 MAX_RECENT = 1000
+FROZEN, TOO_EARLY = "from a frozen camera", "before TF and camera_info had placed the camera"
+NOT_PLACED = "TF and camera_info have not placed the camera yet"
+_OF_A_DOORWAY = {*DOOR_LABELS, CLOSE} - {NO_DOOR}
 
 
 class Recorder(Flow[Entry]):
     """A `Flow` that, while `label` is set, returns a snapshot for each view that is new.
 
-    `epoch` is added to the flow's time to give the time that is stored. With `on_experience`,
-    approaches to mapped doors are labelled by their outcome and passed to it, pending review.
-    `on_withdrawn` is given the snapshots that turn out to be of a frozen camera.
+    `epoch` is added to the flow's time to give the time that is stored. An `experience`, if one is
+    set, is shown each sound observation and each move.
     Once TF and camera_info place the camera, a door label is given only to a doorway in view.
+    Until then it is given to the whole frame, unless `needs_doorways` is set.
+    `on_withdrawn` is given the snapshots that turn out to be FROZEN or TOO_EARLY, and which.
     """
 
     def __init__(
@@ -51,15 +56,15 @@ class Recorder(Flow[Entry]):
         vectors: VectorSettings,
         record: RecordSettings,
         doors: DoorSettings,
-        on_experience: Callable[[list[Entry]], None] | None = None,
-        on_withdrawn: Callable[[list[Snapshot]], None] = lambda snapshots: None,
+        on_withdrawn: Callable[[list[Snapshot], str], None] = lambda snapshots, why: None,
     ) -> None:
-        self._approaches: Approaches[Entry] = Approaches()
+        self.experience: Experience | None = None
         super().__init__(sensors, doors)
         mapped = self.locator.doors if self.locator else []
         self._mapped_names = {name_key(door.name): door.name for door in mapped}
         self.session = session
         self.label = self._door = ""
+        self.needs_doorways = False
         self.epoch = 0.0
         self.skipped = 0
         self.refused: Counter[str] = Counter()  # Frames without their doorway, by reason.
@@ -67,7 +72,7 @@ class Recorder(Flow[Entry]):
         self._vectors = Vectoriser(
             Layout.of(vectors.encoder, self.sensors.beams, vectors.max_range)
         )
-        self._on_experience, self._on_withdrawn = on_experience, on_withdrawn
+        self._on_withdrawn = on_withdrawn
         self._pictures = PictureCheck()
         self._placement: Fault | None = None
         self._recent: deque[tuple[float, Snapshot]] = deque(maxlen=MAX_RECENT)
@@ -78,7 +83,9 @@ class Recorder(Flow[Entry]):
             return None
         if self.sensors.ring and self.sensors.ring.too_many_dead:
             return None
-        self._note_approach(observation)
+        can_teach = self.by_doorway or not self.needs_doorways
+        if self.experience and can_teach and not self._pictures.defect(observation.grid):
+            self.experience.see(observation)
         if not self.label:
             return None
         doorway, refusal = self._doorway_for(observation, self.label)
@@ -90,7 +97,7 @@ class Recorder(Flow[Entry]):
             self.skipped += 1
             return None
         self.duplicates.keep((self.label, self.door), view)
-        return self._entry(observation, self.label, doorway)
+        return self.entry(observation, self.label, doorway)
 
     def _process(self, observation: Observation | None) -> Entry | None:
         if self.sensors.freeze.frozen:
@@ -111,8 +118,13 @@ class Recorder(Flow[Entry]):
         return super().on_image(message, time)
 
     def use_doorways(self) -> None:
+        """Whole frames of a door cannot be trained on with doorways, so they are withdrawn."""
         self.sensors.use_mounts, self.sensors.latest, self._placement = True, None, None
         self.duplicates.clear()
+        early = [s for _, s in self._recent if not s.label or s.label in _OF_A_DOORWAY]
+        self.reset()
+        if early:
+            self._on_withdrawn(early, TOO_EARLY)
 
     @property
     def by_doorway(self) -> bool:
@@ -160,7 +172,7 @@ class Recorder(Flow[Entry]):
             doorway, refusal = self._doorway_for(observation, label)
             if refusal:
                 raise SensorError(f"The doorway cannot be taught from here: {refusal}.")
-            entry = self._entry(observation, label, doorway)
+            entry = self.entry(observation, label, doorway)
         self.duplicates.keep((label, self.door), self._view(observation))
         return entry
 
@@ -182,15 +194,11 @@ class Recorder(Flow[Entry]):
         seen = self.locator.door_in_view()[0] if self.locator else None
         return self.door or (seen.name if seen else "")
 
-    def blocked(self, time: float) -> list[Entry]:
-        """Label the last approach `closed`, since the robot has failed at the door."""
-        return self._label_approach(self._approaches.fail(time), CLOSED, "was blocked")
-
     def without_frozen(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Hold back this recorder's `entries` until they can no longer be withdrawn."""
         held: deque[Entry] = deque()
 
-        def drop(withdrawn: list[Snapshot]) -> None:
+        def drop(withdrawn: list[Snapshot], why: str) -> None:
             while held and held[-1][0].time >= min(snapshot.time for snapshot in withdrawn):
                 held.pop()
 
@@ -210,37 +218,30 @@ class Recorder(Flow[Entry]):
                 f"door. The map has: {', '.join(self._mapped_names.values())}."
             )
             faults.append(Fault("door", f"unmapped {self.door}", message, serious=False))
-        if self._placement and self.locator and self.locator.camera_info:
+        if self._placement and self.needs_doorways:
+            if self.sensors.uptime(time) > SILENT_AFTER:
+                message = f"No door can be taught. {self._placement.message}"
+                faults.append(Fault("camera", self._placement.code, message))
+        elif self._placement and self.locator and self.locator.camera_info:
             message = f"Snapshots are of the whole frame. {self._placement.message}"
             faults.append(Fault("camera", self._placement.code, message, serious=False))
         return faults
 
     def _doorway_for(self, observation: Observation, label: str) -> tuple[Doorway | None, str]:
         """The doorway that a snapshot is of. The reason is given if its label needs one."""
-        if not (self.finder and self.by_doorway) or label == NO_DOOR:
-            return None, ""
-        doorway, why_none = self.finder.find_one(observation, self.door)
-        return doorway, why_none if label in (*DOOR_LABELS, CLOSE) else ""
+        doorway, why_none = None, NOT_PLACED if self.needs_doorways else ""
+        if self.finder and self.by_doorway and label != NO_DOOR:
+            doorway, why_none = self.finder.find_one(observation, self.door)
+        return doorway, why_none if label in _OF_A_DOORWAY else ""
 
     def _view(self, observation: Observation) -> np.ndarray:
         """The grid and the ranges, by which near-duplicates are found whatever the encoder."""
         return self._vectoriser.join(observation.grid, observation.ranges)
 
-    def _note_approach(self, observation: Observation) -> None:
-        if self._on_experience and self.locator and (pose := self.pose):
-            door, _ = self.locator.door_in_view()
-            if door and not self._pictures.defect(observation.grid):
-                doorway = None
-                if self.finder and self.by_doorway:
-                    doorway, refusal = self.finder.find_one(observation, door.name)
-                    if refusal:
-                        return
-                make_entry = partial(self._entry, observation, "", doorway, door.name)
-                self._approaches.see(door, pose, observation.time, make_entry)
-
-    def _entry(
+    def entry(
         self, observation: Observation, label: str, doorway: Doorway | None, door: str = ""
     ) -> Entry:
+        """A snapshot of an observation. Call it within `reading`."""
         seen = None
         if doorway and self.finder:
             door, seen = doorway.door.name, self.finder.measure(observation, doorway).seen
@@ -264,21 +265,21 @@ class Recorder(Flow[Entry]):
         while self._recent and self._recent[-1][0] >= since:
             withdrawn.append(self._recent.pop()[1])
         if withdrawn:
-            self._approaches.forget(since)
+            if self.experience:
+                self.experience.forget(since)
             self.duplicates.clear()
-            self._on_withdrawn(withdrawn)
+            self._on_withdrawn(withdrawn, FROZEN)
+
+    def tick(self, time: float) -> None:
+        super().tick(time)
+        if self.experience:
+            self.experience.tick(time)
 
     def reset(self) -> None:
-        self._approaches.clear()
         self._recent.clear()
+        if self.experience:
+            self.experience.clear()
 
     def _on_move(self, locator: Locator, time: float) -> None:
-        if self._on_experience:
-            self._label_approach(self._approaches.move(self.pose, time), OPEN, "drove through")
-
-    def _label_approach(self, views: list[Entry], label: str, outcome: str) -> list[Entry]:
-        source = f"the robot {outcome}"
-        entries = [(replace(s, label=label, pending=True, source=source), p) for s, p in views]
-        if entries and self._on_experience:
-            self._on_experience(entries)
-        return entries
+        if self.experience:
+            self.experience.move(time)

@@ -149,6 +149,11 @@ class SnapshotStore:
     def restore(self, ids: Sequence[int]) -> None:
         self._update(ids, "deleted = 0")
 
+    def has_doorways(self) -> bool:
+        """Whether a snapshot that is not deleted records where its doorway is."""
+        query = "SELECT 1 FROM snapshots WHERE doorway IS NOT NULL AND NOT deleted LIMIT 1"
+        return self._has_format_2() and bool(self._rows(query))
+
     def self_labelled(self) -> list[OwnLabel]:
         """The robot's own labels in the order stored, without reading their vectors."""
         if not self._has_format_2():
@@ -158,6 +163,12 @@ class SnapshotStore:
             "WHERE self_labelled ORDER BY id"
         )
         return [OwnLabel(*row) for row in rows]
+
+    def send_to_review(self, ids: Sequence[int]) -> None:
+        """Make self-labelled snapshots wait for review. Any other is left."""
+        with self.transaction() as db:
+            statement = "UPDATE snapshots SET pending = 1 WHERE id = ? AND self_labelled"
+            db.executemany(statement, [(number,) for number in ids])
 
     def erase(self, ids: Sequence[int]) -> None:
         """Free the rows and pictures of self-labelled snapshots for good. Any other is left."""

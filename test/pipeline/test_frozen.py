@@ -125,4 +125,4 @@ def test_experience_labels_of_frozen_frames_are_set_aside(store, doors_file):
     assert store.pending_count() == 1
     scene.show(2, buffers("open"))
     assert store.pending_count() == 0
-    assert collection.recorder.blocked(scene.time) == []
+    assert collection.recorder.experience.blocked(scene.time) == []

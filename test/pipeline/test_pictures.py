@@ -58,7 +58,7 @@ def test_it_is_neither_captured_nor_recorded(store, doors_file, name):
     with pytest.raises(SensorError, match="picture"):
         collection.capture(scene.time)
     collection.stop(scene.time)
-    assert collection.recorder.blocked(scene.show(0.2, picture).time) == []
+    assert collection.recorder.experience.blocked(scene.show(0.2, picture).time) == []
     collection.capture(scene.show(0.1, "closed").time)
     assert store.counts() == {"closed": 1}
 

@@ -22,6 +22,16 @@ def _run(request: dict[str, Any]) -> dict[str, Any]:
         from tc_perception.offline.training.suggest import suggest
 
         return suggest(request["data"], settings)
+
+    def progress(stage: str, done: int, total: int) -> None:
+        _report(stage=stage, done=done, total=total)
+
+    if request.get("self_teach"):
+        from tc_perception.doors.door_map import load_doors
+        from tc_perception.offline.training.retrain import retrain
+
+        doors = load_doors(request["doors"])
+        return retrain(request["data"], request["model"], doors, settings, vectors, progress)
     from tc_perception.offline.training.train import train
 
     return train(
@@ -30,7 +40,7 @@ def _run(request: dict[str, Any]) -> dict[str, Any]:
         settings,
         encoder=vectors.encoder,
         max_range=vectors.max_range,
-        progress=lambda stage, done, total: _report(stage=stage, done=done, total=total),
+        progress=progress,
     )
 
 
