@@ -48,10 +48,13 @@ class Lookout(ABC):
         before = self._keepout.blocked
         self._read(time, pose, believed, ranges)
         self.blocks += [
-            Block(door, pose, false=door not in self._trip.shut)
+            Block(door, pose, false=self._is_open(door))
             for door in self._keepout.blocked
             if door not in before
         ]
+
+    def _is_open(self, door: str) -> bool:
+        return door not in self._trip.shut
 
     @abstractmethod
     def _read(self, time: float, pose: Pose, believed: Pose, ranges: np.ndarray) -> None: ...
@@ -70,16 +73,9 @@ class ModelLookout(Lookout):
     def _read(self, time: float, pose: Pose, believed: Pose, ranges: np.ndarray) -> None:
         messages.send_pose(self._detector, time, pose, believed, bags.AMCL_AHEAD)
         messages.send_scan(self._detector, time, ranges)
-        if any(self._may_see(believed, door) for door in DOORS.values()):
+        if any(may_see(believed, door, self._reach) for door in DOORS.values()):
             elapsed, self._rendered = time - self._rendered, time
             messages.send_picture(self._detector, time, self._office.picture(pose, elapsed))
-
-    def _may_see(self, believed: Pose, door: Door) -> bool:
-        limits = self._reach, HALF_FOV + MARGIN_RADIANS, MAX_VIEW_ANGLE + MARGIN_RADIANS
-        points = (door.centre.moved(0, share * door.width) for share in (0.0, 0.35, -0.35))
-        return _faces(believed, door.centre, *limits) and any(
-            line_clearance(believed, point, furniture=False) > 0 for point in points
-        )
 
 
 class PerfectLookout(Lookout):
@@ -97,20 +93,31 @@ class PerfectLookout(Lookout):
         self._keepout.tick(time)
         self._keepout.lift_entered(located)
         for door, gate in self._gates.items():
-            gate.update(CLOSED if self._sees(pose, door.name) else UNKNOWN, time)
+            gate.update(CLOSED if sees(pose, door.name, self._reach) else UNKNOWN, time)
             if gate.confirmed:
                 self._keepout.block(door, located, time)
 
-    def _sees(self, pose: Pose, name: str) -> bool:
-        centre = DOORS[name].centre
-        return (
-            _faces(pose, centre, self._reach, HALF_FOV, MAX_VIEW_ANGLE)
-            and line_clearance(pose, centre, furniture=False) > 0
-            and not behind_another_door(pose, centre)
-        )
+
+def may_see(believed: Pose, door: Door, reach: float) -> bool:
+    """Whether the product could take the door to be in view, so that a frame is worth rendering."""
+    limits = reach, HALF_FOV + MARGIN_RADIANS, MAX_VIEW_ANGLE + MARGIN_RADIANS
+    points = (door.centre.moved(0, share * door.width) for share in (0.0, 0.35, -0.35))
+    return faces(believed, door.centre, *limits) and any(
+        line_clearance(believed, point, furniture=False) > 0 for point in points
+    )
 
 
-def _faces(pose: Pose, centre: Pose, reach: float, bearing: float, slant: float) -> bool:
+def sees(pose: Pose, name: str, reach: float) -> bool:
+    """Whether the door's centre is truly in view."""
+    centre = DOORS[name].centre
+    return (
+        faces(pose, centre, reach, HALF_FOV, MAX_VIEW_ANGLE)
+        and line_clearance(pose, centre, furniture=False) > 0
+        and not behind_another_door(pose, centre)
+    )
+
+
+def faces(pose: Pose, centre: Pose, reach: float, bearing: float, slant: float) -> bool:
     """Whether a doorway is within this distance, bearing and angle off its axis, on either side."""
     angle = pose.off_axis(centre)
     return (

@@ -16,6 +16,7 @@ from simulator import Localiser, Office, Pose
 from simulator.drives import RATE, SPEED
 
 if TYPE_CHECKING:
+    from benchmarks.navigation.incidents import Incident
     from benchmarks.navigation.lookout import Block, Lookout
 
 TURN_RATE = 1.0
@@ -48,7 +49,13 @@ def shortest_drive(trip: Trip) -> Drive:
     return Drive(track, arrived=True)
 
 
-def drive(trip: Trip, office: Office, trust: float, lookout: Lookout | None = None) -> Drive:
+def drive(
+    trip: Trip,
+    office: Office,
+    trust: float,
+    lookout: Lookout | None = None,
+    incident: Incident | None = None,
+) -> Drive:
     """One trip on the static map, the sonar grid and, with a `lookout`, its keepout mask."""
     office.set_scene(trip.scene)
     office.reseed(trip.seed)
@@ -62,10 +69,13 @@ def drive(trip: Trip, office: Office, trust: float, lookout: Lookout | None = No
         if believed.distance(trip.goal) <= ARRIVED:
             result.arrived = True
             break
+        if incident and (scene := incident.scene(tick / RATE, pose)) != office.scene:
+            office.set_scene(scene)
         ranges = office.sonar(pose)
         grid.add(believed, ranges)
         if lookout:
-            lookout.look(tick / RATE, pose, believed, ranges)
+            told = incident.believed(tick / RATE, believed) if incident else believed
+            lookout.look(tick / RATE, pose, told, ranges)
         if tick % RATE == 0:
             known = (FLOOR.cells > 0) | (lookout.keepout() if lookout else False)
             path = _replan(known, grid, retries, believed, trip.goal)
