@@ -24,11 +24,13 @@ from benchmarks.navigation.teaching import teach
 from benchmarks.photos import show_table
 from simulator import DOORS, GLASS_DOOR, Frame, Localiser, Office, approach, bags, write_door_map
 from tc_perception.doors import echo
+from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.labels import CLOSED, OPEN, UNKNOWN
 from tc_perception.offline.training import doorways
 from tc_perception.offline.training.dataset import load_dataset
 from tc_perception.offline.training.fitting import fit_model
 from tc_perception.pipeline import doorways as finder
+from tc_perception.pipeline import judges
 from tc_perception.pipeline.detector import Detector, Reading
 from tc_perception.pipeline.model import Model
 from tc_perception.pipeline.model_io import load_model
@@ -74,6 +76,15 @@ def variants(folder: Path, ablate: bool) -> dict[str, Variant]:
             change=patch.object(finder, "snap_to_jambs", lambda rgb, crop, error: crop)
         ),
         "without the second classifier": everywhere(replace(model, closed_check=None)),
+        "without its rise with the slant": everywhere(
+            change=patch.object(judges, "LOG_ODDS_PER_SLANT", 0)
+        ),
+        "without its say on an early echo": everywhere(
+            change=patch.object(
+                judges.DoorwayJudge, "_surely_open", lambda _, answer, x: answer.label == OPEN
+            )
+        ),
+        "without the heading's error": everywhere(change=patch.object(echo, "YAW_ERROR", 0)),
         "without the echo from before": everywhere(change=patch.object(echo, "BEFORE", np.inf)),
         "without the plane's limits": everywhere(
             change=patch.multiple(echo, MIN_CONES=0, FLATNESS=np.inf)
@@ -81,7 +92,10 @@ def variants(folder: Path, ablate: bool) -> dict[str, Variant]:
         "only this door taught": by_door(lambda door: names == door),
         "that, without half-covered examples": without_halves,
         "this door untaught": by_door(lambda door: names != door),
-        "whole-frame model": everywhere(fit_model(frames)),
+        "whole-frame model": everywhere(whole_frame := fit_model(frames)),
+        "that, without taught viewpoints": everywhere(
+            whole_frame, patch.object(Viewpoints, "refusal", lambda *_: "")
+        ),
     }
 
 
@@ -151,7 +165,7 @@ def run(seed: int, drives: int, ablate: bool) -> dict[str, Counter]:
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--seed", default=1000, help="The first seed. Tune on seeds under 1000.")
+@click.option("--seed", default=2000, help="The first seed. Tune on seeds under 2000.")
 @click.option("--teachings", default=14, help="Each has its own seed and light.")
 @click.option("--drives", default=len(KINDS) * len(DOORS), help="For each teaching.")
 @click.option("--ablate", is_flag=True, help="Also switch each part off in turn.")

@@ -18,15 +18,24 @@ MIN_DISTANCE = 0.3
 DOORWAY_DEPTH = 0.2
 # The shares of a doorway's width and of its area that must be in the picture.
 MIN_VISIBLE_WIDTH, MIN_VISIBLE_AREA = 0.75, 0.2
+# A healthy localiser's error in metres and radians. AMCL reports several times its real error.
+POSITION_ERROR, YAW_ERROR = 0.1, 0.04
 _SAMPLES = np.dstack(np.meshgrid(*[(np.arange(8) + 0.5) / 8] * 2))
 
 
 class Doorway(NamedTuple):
-    """A door in the picture. `refusal` says why it cannot be judged from here, or is empty."""
+    """A door in the picture. `refusal` says why it cannot be judged from here, or is empty.
+
+    `error` is how far aside the pose's error is expected to put the crop, in door widths.
+    `slant` is how much of the crop an open leaf could fill, as a share of what it fills from near
+    by at `max_view_angle`.
+    """
 
     door: Door
     crop: Crop
     distance: float
+    error: float
+    slant: float
     refusal: str
 
 
@@ -57,7 +66,10 @@ def doorways_in_view(
             refusal = reasons.TOO_SLANTED
         elif visible.any(0).mean() < MIN_VISIBLE_WIDTH or visible.mean() < MIN_VISIBLE_AREA:
             refusal = reasons.OUT_OF_FRAME
-        found.append(Doorway(door, crop, distance, refusal))
+        error = math.hypot(POSITION_ERROR, YAW_ERROR * distance) / door.width
+        filled = abs(along / out) + 2 * (error - POSITION_ERROR / door.width)
+        slant = filled / math.tan(settings.max_view_angle)
+        found.append(Doorway(door, crop, distance, error, slant, refusal))
     return sorted(found, key=lambda doorway: (bool(doorway.refusal), doorway.distance))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tc_perception.doors.door_map import Door
-from tc_perception.doors.doorway import DOORWAY_DEPTH
+from tc_perception.doors.doorway import DOORWAY_DEPTH, YAW_ERROR
 from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose
 
@@ -70,7 +70,8 @@ def door_echoes(sweep: Sweep, pose: Pose, door: Door, site_map: OccupancyMap | N
     excess[facing] = np.minimum(np.maximum(ranges[facing], 0) - predicted.min(1), MAX_EXCESS)
 
     echo = Echo.UNCLEAR
-    if (excess < -BEFORE).any():
+    # From the side, an error of heading moves the echo along the wall, and so changes its range.
+    if (excess < -BEFORE - 2 * YAW_ERROR * abs(along)).any():
         echo = Echo.BEFORE
     elif inside.any() and door.width > MIN_CONES * cone * np.hypot(along, out):
         if (excess[inside] > BEYOND).any():

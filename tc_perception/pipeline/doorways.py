@@ -1,6 +1,5 @@
 """Finds the mapped doorways in an observation, for teaching and for reading alike."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +17,6 @@ from tc_perception.sensing.pairing import Observation, Sensors
 from tc_perception.settings import DoorSettings
 from tc_perception.view import SeenDoorway
 
-# A healthy localiser's error in metres and radians. AMCL reports several times its real error.
-POSITION_ERROR, YAW_ERROR = 0.1, 0.04
 NO_LENS = Fault(
     "camera",
     "no camera_info",
@@ -76,8 +73,7 @@ class DoorwayFinder:
     def measure(self, observation: Observation, doorway: Doorway) -> Measurement:
         """The doorway's place in the picture, corrected by its jambs, and its echoes."""
         door, ring, pose = doorway.door, self._sensors.ring, self._locator.pose
-        error = math.hypot(POSITION_ERROR, YAW_ERROR * doorway.distance) / door.width
-        crop = snap_to_jambs(observation.picture, doorway.crop, error)
+        crop = snap_to_jambs(observation.picture, doorway.crop, doorway.error)
         if observation.ranges is None or ring is None or pose is None:
             return Measurement(SeenDoorway(crop), Echo.UNCLEAR)
         # A sector's range is its nearest echo, so a lidar's narrow beams act as one wide one.

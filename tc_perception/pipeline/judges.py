@@ -1,6 +1,9 @@
 """An observation to an answer for each door in it: from the whole frame, or from each doorway."""
 
+import math
 from typing import NamedTuple
+
+import numpy as np
 
 from tc_perception import reasons
 from tc_perception.doors.door_map import Door
@@ -17,6 +20,9 @@ from tc_perception.view import SeenDoorway
 
 NO_ANSWER = Answer(UNKNOWN, UNKNOWN, 0.0, "", -1)
 _STATE_BY_ECHO = {Echo.PLANE: CLOSED, Echo.BEYOND: OPEN}
+# The log odds that `closed` needs from the second classifier: CHECK_LOG_ODDS up to a slant of
+# SAFE_SLANT, and then more with each unit of slant, since an open leaf then looks like a shut one.
+CHECK_LOG_ODDS, SAFE_SLANT, LOG_ODDS_PER_SLANT = 1.1, 0.8, 14.0
 
 
 class Judgement(NamedTuple):
@@ -67,13 +73,23 @@ class DoorwayJudge:
             return Judgement(NO_ANSWER, doorway.refusal, door, SeenDoorway(doorway.crop))
         seen, echo = self._finder.measure(observation, doorway)
         vector = self._vectoriser.from_doorway(observation.picture, seen)
-        answer, refusal = self._model.classify_vector(vector, door.name), ""
+        answer = self._model.classify_vector(vector, door.name, check_confidence(doorway.slant))
+        refusal = ""
         if self._model.for_door(door.name).by_echo:
             state = _STATE_BY_ECHO.get(echo)
             answer = Answer(state, state, 1.0, "", answer.example) if state else NO_ANSWER
             refusal = "" if state else reasons.NO_CLEAR_ECHO
         if ring and ring.too_many_dead:
             refusal = reasons.FAULTY_SONARS
-        elif echo is Echo.BEFORE and answer.label != OPEN:
+        elif echo is Echo.BEFORE and not self._surely_open(answer, vector):
             refusal = reasons.IN_THE_WAY
         return Judgement(answer, refusal, door, seen)
+
+    def _surely_open(self, answer: Answer, vector: np.ndarray) -> bool:
+        """An early echo may be from the open leaf, or from a person who hides a shut one."""
+        return answer.label == OPEN and self._model.check_agrees(vector[None], OPEN)[0]
+
+
+def check_confidence(slant: float) -> float:
+    log_odds = CHECK_LOG_ODDS + LOG_ODDS_PER_SLANT * max(slant - SAFE_SLANT, 0)
+    return 1 / (1 + math.exp(-log_odds))

@@ -17,6 +17,7 @@ from tc_perception.labels import CLOSED, NO_DOOR, UNKNOWN, name_key
 from tc_perception.layout import Layout
 from tc_perception.learning.abstaining import AbstainingClassifier, Assessment
 from tc_perception.learning.classifier import TCClassifier
+from tc_perception.learning.rejection import MIN_CONFIDENCE
 from tc_perception.pipeline.vectors import Vectoriser
 from tc_perception.sensing.grid import cell_means
 from tc_perception.sensing.picture_check import PictureCheck
@@ -124,20 +125,35 @@ class Model:
     def _picture_check(self) -> PictureCheck:
         return PictureCheck(self.grids)
 
-    def assess(self, X: np.ndarray, door: str = "") -> Assessment:
+    def check_agrees(
+        self, X: np.ndarray, label: str, confidence: float = MIN_CONFIDENCE
+    ) -> np.ndarray:
+        """For each row, whether `closed_check`, if there is one, is that confident of `label`."""
+        if not self.closed_check:
+            return np.ones(len(X), bool)
+        check = self.closed_check.assess(X)
+        valid = (check.reasons == "") | (check.reasons == reasons.LOW_CONFIDENCE)
+        return valid & (check.guesses == label) & (check.confidence >= confidence)
+
+    def assess(
+        self, X: np.ndarray, door: str = "", check_confidence: float = MIN_CONFIDENCE
+    ) -> Assessment:
         """The door's answers for rows of vectors. `nearest` are rows of `grids`."""
         door_model = self.for_door(door)
         result = door_model.classifier.assess(X)
         labels, why = result.labels, result.reasons
         if self.closed_check and (closed := labels == CLOSED).any():
-            disputed = closed & (self.closed_check.decide(X) != CLOSED)
+            disputed = closed & ~self.check_agrees(X, CLOSED, check_confidence)
             labels = np.where(disputed, UNKNOWN, labels)
             why = np.where(disputed, reasons.OPEN_LOOKS_CLOSED, why)
         return result._replace(labels=labels, reasons=why, nearest=door_model.rows[result.nearest])
 
-    def classify_vector(self, vector: np.ndarray, door: str = "") -> Answer:
+    def classify_vector(
+        self, vector: np.ndarray, door: str = "", check_confidence: float = MIN_CONFIDENCE
+    ) -> Answer:
         """`assess`, for one vector."""
-        label, guess, confidence, example, reason = (a[0] for a in self.assess(vector[None], door))
+        result = self.assess(vector[None], door, check_confidence)
+        label, guess, confidence, example, reason = (column[0] for column in result)
         return Answer(str(label), str(guess), float(confidence), str(reason), int(example))
 
     def classify(

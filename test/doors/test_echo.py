@@ -41,6 +41,17 @@ def test_a_person_near_the_plane_is_not_a_flat_leaf():
     assert hear(1.5, -0.2).echo is Echo.UNCLEAR
 
 
+def test_an_error_of_heading_is_not_someone_in_the_way():
+    def echo(aside, short):
+        pose = Pose(1.5, 2.5 + aside, -math.atan2(aside, 3.5))
+        nearest = np.maximum(np.abs(ANGLES + pose.yaw) - CONE / 2, 0).clip(0, 1.5)
+        return door_echoes(Sweep(3.5 / np.cos(nearest) - short, ANGLES, CONE, 5), pose, DOOR, None)
+
+    assert echo(0, 0.4).echo is Echo.BEFORE
+    assert echo(2, 0.4).echo is Echo.UNCLEAR
+    assert echo(2, 0.6).echo is Echo.BEFORE
+
+
 def test_silence_means_open_only_within_reach():
     assert hear(1.5, math.inf).echo is Echo.BEYOND
     assert hear(1.5, math.inf, reach=1.4).echo is not Echo.BEYOND

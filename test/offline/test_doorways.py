@@ -12,6 +12,7 @@ from tc_perception import load_model
 from tc_perception.errors import SensorError
 from tc_perception.offline.replay import run as replay_module
 from tc_perception.pipeline.debug_image import draw_reading
+from tc_perception.pipeline.model import Model
 from tc_perception.storage.store import SnapshotStore
 from world import entry, refusal, run
 
@@ -107,6 +108,35 @@ def test_geometry_refuses_a_view_that_cannot_be_judged(drive, pose, reason):
 def test_an_echo_from_before_the_door_is_never_closed(drive):
     result = drive([(AHEAD, "closed", "open", (0, 0, 0), True)] * 5)
     assert not alerts(result) and reasons(result) == {"something is in the way"}
+
+
+@pytest.fixture
+def unsure_check(monkeypatch):
+    """The second classifier's confidence is at most 0.85."""
+    agrees = Model.check_agrees
+    monkeypatch.setattr(
+        Model,
+        "check_agrees",
+        lambda model, X, label, needed=0.92: agrees(model, X, label, needed) & (needed <= 0.85),
+    )
+
+
+def test_closed_needs_more_confidence_from_afar_and_from_the_side(drive, unsure_check):
+    def seen_from(metres, degrees):
+        angle = math.radians(degrees)
+        pose = (5 - metres * math.cos(angle), 2.5 + metres * math.sin(angle), -angle)
+        return drive([(pose, "closed")] * 4)
+
+    assert alerts(seen_from(5.5, 0)) == alerts(seen_from(2.5, 22)) == ["closed"]
+    assert reasons(seen_from(5.5, 22)) == {"open can look closed from here"}
+
+
+def test_open_behind_an_early_echo_needs_both_classifiers(drive, request):
+    person = [(AHEAD, "open", "open", (0, 0, 0), True)] * 4
+    assert alerts(drive(person)) == ["open"]
+    request.getfixturevalue("unsure_check")
+    assert reasons(drive(person)) == {"something is in the way"}
+    assert alerts(drive([(AHEAD, "open")] * 4)) == ["open"]
 
 
 def test_the_sonar_judges_a_glass_door_from_near_by(drive, tmp_path):
