@@ -9,10 +9,16 @@ from contextlib import contextmanager
 
 import numpy as np
 from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL.Image import DecompressionBombError
 from PIL.ImageFile import ImageFile
 
 from tc_perception.errors import SensorError
-from tc_perception.sensing.formats import check_high_bytes, check_size, refuse_known_format
+from tc_perception.sensing.formats import (
+    check_high_bytes,
+    check_size,
+    refuse_known_format,
+    too_large,
+)
 from tc_perception.sensing.jpeg import Jpeg
 
 # name: (its first bytes, Pillow's reader). Image.open would apply Pillow's size limit, not ours.
@@ -74,6 +80,8 @@ class Compressed:
             yield
         except SensorError:
             raise
+        except DecompressionBombError as error:
+            raise too_large("too large") from error
         except Exception as error:  # Pillow's errors share no narrower base.
             raise SensorError(
                 f"The {self.format} image is cut short, damaged or of an unusual kind. "

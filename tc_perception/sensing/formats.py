@@ -40,10 +40,14 @@ def check_size(width: int, height: int) -> None:
     if width < 1 or height < 1:
         raise SensorError(f"The image is empty: it is {width}x{height} pixels. Check its source.")
     if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise SensorError(
-            f"The image is {width}x{height} pixels, past the limit of {MAX_SIDE} a side and "
-            f"{MAX_PIXELS // 10**6} megapixels. Use a lower resolution."
-        )
+        raise too_large(f"{width}x{height} pixels")
+
+
+def too_large(size: str) -> SensorError:
+    return SensorError(
+        f"The image is {size}, past the limit of {MAX_SIDE} a side and "
+        f"{MAX_PIXELS // 10**6} megapixels. Use a lower resolution."
+    )
 
 
 def check_high_bytes(high_bytes: np.ndarray) -> None:
