@@ -93,13 +93,13 @@ class Crop(NamedTuple):
         """The window as seen square-on, at a width and height. Beyond the picture, its edge."""
         (left, top, right, bottom), (width, height) = window, size
         across, down = (right - left) / width, (bottom - top) / height
-        from_pixels = [[across, 0, left + across / 2], [0, down, top + down / 2], [0, 0, 1]]
-        table, to_table = _pixel_table(self.lens, *rgb.shape[1::-1])
-        matrix = to_table @ np.reshape(self.homography, (3, 3)) @ from_pixels
-        flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-        pixels = cv2.warpPerspective(table, matrix, size, flags=flags, borderMode=border)
-        x, y = cv2.split(pixels)
-        return cv2.remap(rgb, x, y, cv2.INTER_LINEAR, borderMode=border)
+        from_pixels = across, 0, left + across / 2, 0, down, top + down / 2, 0, 0, 1
+        to_rays = np.dot(*np.array([self.homography, from_pixels]).reshape(2, 3, 3))
+        if not self.lens.distortion:
+            return _warp(rgb, _to_pixels(self.lens, *rgb.shape[1::-1]).dot(to_rays), size)
+        tables, to_table = _pixel_tables(self.lens, *rgb.shape[1::-1])
+        x, y = (_warp(table, to_table.dot(to_rays), size) for table in tables)
+        return cv2.remap(rgb, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def as_region(region: str | Sequence[float]) -> tuple[float, ...]:
@@ -124,9 +124,20 @@ def _field_of_view(lens: Lens) -> np.ndarray:
     return np.array([rays.min(0), rays.max(0)])
 
 
+def _warp(source: np.ndarray, to_source: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(source, to_source, size, None, flags, cv2.BORDER_REPLICATE)
+
+
 @lru_cache(maxsize=8)
-def _pixel_table(lens: Lens, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-    """The pixel of each ray in a grid over the field of view, and the matrix into that grid.
+def _to_pixels(lens: Lens, width: int, height: int) -> np.ndarray:
+    """The matrix from rays to pixels, for a lens without distortion."""
+    return np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]]) @ lens._opencv()[0]
+
+
+@lru_cache(maxsize=8)
+def _pixel_tables(lens: Lens, width: int, height: int) -> tuple[Sequence[np.ndarray], np.ndarray]:
+    """The x and y of each ray in a grid over the field of view, and the matrix into that grid.
 
     Looking rays up in it applies the distortion, whose formula is wrong outside that field.
     """
@@ -135,4 +146,4 @@ def _pixel_table(lens: Lens, width: int, height: int) -> tuple[np.ndarray, np.nd
     pixels = lens.project(rays.reshape(-1, 2)) * (width, height) - 0.5
     (sx, sy), (x, y) = (TABLE_SIDE - 1) / (high - low), low
     to_table = np.array([[sx, 0, -sx * x], [0, sy, -sy * y], [0, 0, 1]])
-    return pixels.reshape(rays.shape).astype(np.float32), to_table
+    return cv2.split(pixels.reshape(rays.shape).astype(np.float32)), to_table

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tc_perception import encode
-from tc_perception.crop import WINDOW, Crop
+from tc_perception.crop import WINDOW, Crop, Lens
 from tc_perception.errors import SettingsError
 from world import picture
 
@@ -32,6 +32,14 @@ def test_a_region_may_touch_the_edge_of_any_picture(size, encoder, width):
 def test_a_bad_region_is_refused(region):
     with pytest.raises(SettingsError, match="x0,y0,x1,y1"):
         encode(picture("open"), region=region)
+
+
+@pytest.mark.parametrize("left", [-0.2, -0.7])
+def test_a_lens_with_next_to_no_distortion_crops_as_one_with_none(left):
+    rgb, homography = picture("open", size=(640, 480)), (0.4, 0, left, 0, 0.8, -0.5, 0.2, 0, 1)
+    lenses = (Lens(0.8, 1.0, 0.5, 0.5, distortion) for distortion in ((), (1e-9, 0, 0, 0)))
+    direct, by_table = (Crop(homography, lens).rectify(rgb, (80, 80)) for lens in lenses)
+    assert cv2.absdiff(direct, by_table).mean() < 0.2
 
 
 def test_the_outline_of_a_region_is_its_box():
