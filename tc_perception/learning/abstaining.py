@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -95,7 +95,7 @@ class AbstainingClassifier(Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A column for each of `classes_`. An unfamiliar query tends to equal shares."""
-        return self._classify(X)[0][:, np.argsort(self._examples.classes)]
+        return np.array(self._classify(X)[0])[:, np.argsort(self._examples.classes)]
 
     def predict(self, X: Any) -> np.ndarray:
         """A forced choice. A tie goes to the label that came first in `fit`."""
@@ -103,14 +103,15 @@ class AbstainingClassifier(Classifier):
 
     def decide(self, X: Any) -> np.ndarray:
         """The label where confident, else "unknown"."""
-        return self.assess(X).labels
+        _, codes, _, why = self._classify(X)
+        return self._labels(codes, why)
 
     def assess(self, X: Any) -> Assessment:
         """`decide`, with its grounds."""
         probabilities, codes, nearest, why = self._classify(X)
-        answers = [-1 if reason else code for code, reason in zip(codes, why, strict=True)]
-        labels, guesses = self._answers.take(answers), self._examples.classes.take(codes)
-        return Assessment(labels, guesses, probabilities.max(1), self._rows[nearest], np.array(why))
+        labels, guesses = self._labels(codes, why), self._examples.classes.take(codes)
+        confidence = np.array([max(each) for each in probabilities])
+        return Assessment(labels, guesses, confidence, self._rows.take(nearest), np.array(why))
 
     def column_weights(self) -> np.ndarray:
         """How much each input column matters, the largest being 1.
@@ -179,7 +180,11 @@ class AbstainingClassifier(Classifier):
         if not hasattr(self, "notes_"):
             raise LearningError("The classifier has learned nothing yet. Call fit first.")
 
-    def _classify(self, X: Any) -> tuple[np.ndarray, list[int], list[int], list[str]]:
+    def _labels(self, codes: Sequence[int], why: Sequence[str]) -> np.ndarray:
+        answers = [-1 if reason else code for code, reason in zip(codes, why, strict=True)]
+        return self._answers.take(answers)
+
+    def _classify(self, X: Any) -> tuple[Sequence[Any], ...]:
         """For each query: the probabilities, the best class, the nearest example and a reason."""
         self._check_fitted()
         X = as_vectors(X)
@@ -190,8 +195,7 @@ class AbstainingClassifier(Classifier):
             )
         check_values(X, self.layout_)
         batches = (self._classify_batch(X[i : i + BATCH]) for i in range(0, len(X), BATCH))
-        probabilities, codes, nearest, why = map(list, zip(*chain(*batches), strict=True))
-        return np.array(probabilities), codes, nearest, why
+        return tuple(zip(*chain(*batches), strict=True))
 
     def _classify_batch(self, X: np.ndarray) -> Iterator[tuple[list[float], int, int, str]]:
         features = self._extractor.transform(X)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tc_perception.learning.distances import Distances, row_squares, squared_distances
@@ -59,10 +61,11 @@ class DiscriminantKNN:
         counts = np.clip(
             np.round(NEIGHBOURS * self._relative_sizes), 1, np.maximum(3 * sizes // 4, 1)
         )
-        self._classes = [
-            (slice(end - size, end), int(k))
-            for end, size, k in zip(sizes.cumsum(), sizes, counts, strict=True)
-        ]
+        starts = sizes.cumsum() - sizes
+        self._classes = list(map(slice, starts.tolist(), sizes.cumsum().tolist()))
+        # Where the neighbours are once each class is sorted, and what each adds to its class.
+        self._nearest = np.flatnonzero(np.arange(len(self._codes)) < (starts + counts)[self._codes])
+        self._votes = np.diag(-0.5 / counts)[self._codes[self._nearest]]
 
     def fit(self, features: np.ndarray, ridge: float, folds: list[np.ndarray]) -> np.ndarray:
         """Learn z, and give each fold's squared distances as if it had not been learned from.
@@ -80,7 +83,7 @@ class DiscriminantKNN:
             rows = (own[:, None] + np.arange(self.copies)).ravel()
             change = np.linalg.solve(inverse[np.ix_(rows, rows)], coefficients[rows])
             z = kernel @ (coefficients - inverse[:, rows] @ change).astype(np.float32)
-            squares = _combined(kernel[own], z[own], z)
+            squares = _combined(kernel[own], z[own], _Embedded.of(z))
             squares[:, rows] = 2 + 2 * KERNEL_DISTANCE_WEIGHT  # As far as two examples can be.
             held_out.append(squares)
         return np.vstack(held_out)
@@ -89,20 +92,21 @@ class DiscriminantKNN:
         """`embedding` is z of each example."""
         self.coefficients = coefficients.astype(np.float32)
         self.embedding = embedding.astype(np.float32)
+        self._embedded = _Embedded.of(self.embedding)
 
     def kernel(self, features: np.ndarray) -> np.ndarray:
         return np.exp(-self._distances.squared(features))
 
     def squared_distances(self, kernel: np.ndarray) -> np.ndarray:
         """Queries by examples and their copies, from the kernel between them."""
-        return _combined(kernel, kernel.dot(self.coefficients), self.embedding)
+        return _combined(kernel, kernel.dot(self.coefficients), self._embedded)
 
     def scores(self, squares: np.ndarray) -> np.ndarray:
         """Queries by classes. A query that equals an example leads by about 1 to 2.5."""
-        scores = np.empty((len(squares), len(self._classes)))
-        for code, (columns, k) in enumerate(self._classes):
-            scores[:, code] = np.sort(squares[:, columns])[:, :k].sum(1) / (-2 * k)
-        return scores
+        squares = squares.copy()
+        for columns in self._classes:
+            squares[:, columns].sort()
+        return squares.take(self._nearest, axis=1).dot(self._votes)
 
     def _regularised_inverse(self, kernel: np.ndarray, ridge: float) -> np.ndarray:
         """The ridge is relative to the examples' variance under the kernel."""
@@ -115,9 +119,20 @@ class DiscriminantKNN:
         return np.linalg.inv(kernel + np.diag(ridge * max(float(variance), 1e-4) * sizes))
 
 
-def _combined(kernel: np.ndarray, z: np.ndarray, embedding: np.ndarray) -> np.ndarray:
-    return _discriminant_distances(z, embedding) + 2 * KERNEL_DISTANCE_WEIGHT * (1 - kernel)
+class _Embedded(NamedTuple):
+    """The examples' z, as the terms -2z and ‖z‖² of a squared distance to them."""
+
+    linear: np.ndarray
+    constant: np.ndarray
+
+    @classmethod
+    def of(cls, z: np.ndarray) -> _Embedded:
+        return cls(-2 * z.T, row_squares(z).T)
 
 
-def _discriminant_distances(z: np.ndarray, embedding: np.ndarray) -> np.ndarray:
-    return row_squares(z) + row_squares(embedding).T - 2 * z.dot(embedding.T)
+def _combined(kernel: np.ndarray, z: np.ndarray, examples: _Embedded) -> np.ndarray:
+    return _discriminant_distances(z, examples) + 2 * KERNEL_DISTANCE_WEIGHT * (1 - kernel)
+
+
+def _discriminant_distances(z: np.ndarray, examples: _Embedded) -> np.ndarray:
+    return z.dot(examples.linear) + examples.constant + row_squares(z)

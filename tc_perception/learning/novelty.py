@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tc_perception.learning.distances import row_squares
 from tc_perception.learning.features import FeatureExtractor, Features
 from tc_perception.learning.splits import without_own_fold
 
@@ -34,31 +33,32 @@ class NoveltyDetector:
         self._extractor, appearance = extractor, extractor.transform_augmented(X).appearance
         self._copies = appearance.shape[1]
         self._starts = np.flatnonzero(np.diff(codes, prepend=-1)) * self._copies
-        self._rows = self._split(appearance.reshape(-1, appearance.shape[2]))
-        self._lengths = [length.T for length in self._lengths_of(*self._rows)]
+        rows = appearance.reshape(-1, appearance.shape[2])
+        self._split = split = rows.shape[1] - extractor.colour_width
+        self._rest, self._colour = rows[:, :split].copy(), rows[:, split:].copy()
+        # The columns and the noise of the whole appearance, and of its colour.
+        self._parts = (np.arange(rows.shape[1]) >= np.array([[0], [split]])).astype(np.float32)
+        self._noise = np.array([[[1]], [[0.5]]], np.float32) * extractor.noise_floor
+        self._lengths = self._lengths_of(rows).transpose(0, 2, 1).copy()
+        width = extractor.layout.image_width
+        self._mean = np.full(width, 1 / width, np.float32)
         darkest = float(self._brightness(X).min())
         # Nearly black, and much darker than anything taught.
         self._too_dark = min(DARK, darkest / 2) if extractor.is_rgb and darkest > 0 else -np.inf
 
     def measure(self, queries: Features) -> Novelty:
-        similarity, colour = self.cosines(queries.appearance)
-        return Novelty(
-            np.maximum.reduceat(similarity, self._starts, axis=1),
-            np.maximum.reduceat(colour, self._starts, axis=1),
-            similarity.argmax(1) // self._copies,
-            self._brightness(queries.vectors) < self._too_dark,
-        )
+        cosines = self.cosines(queries.appearance)
+        best = np.maximum.reduceat(cosines, self._starts, axis=2)
+        too_dark = self._brightness(queries.vectors) < self._too_dark
+        return Novelty(best[0], best[1], cosines[0].argmax(1) // self._copies, too_dark)
 
-    def cosines(self, appearance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Queries by examples and their copies: of the whole appearance, and of its colour."""
-        (rest, colour), noise = self._split(appearance), self._extractor.noise_floor / 2
-        lengths, colour_lengths = self._lengths_of(rest, colour)
-        colour_products = colour.dot(self._rows[1].T) + noise
-        products = rest.dot(self._rows[0].T) + noise + colour_products
-        return (
-            products / (lengths * self._lengths[0]),
-            colour_products / (colour_lengths * self._lengths[1]),
-        )
+    def cosines(self, appearance: np.ndarray) -> np.ndarray:
+        """Queries by examples and their copies: of the whole appearance, then of its colour."""
+        colour = appearance[:, self._split :].dot(self._colour.T)
+        products = np.array((appearance[:, : self._split].dot(self._rest.T) + colour, colour))
+        products += self._noise
+        products /= self._lengths_of(appearance) * self._lengths
+        return products
 
     def held_out_similarity(self, X: np.ndarray, folds: list[np.ndarray]) -> np.ndarray:
         """The examples of each fold in turn by classes, without that fold."""
@@ -80,15 +80,8 @@ class NoveltyDetector:
         lowest = np.maximum(extractor.similarity_share * usual, extractor.chance_similarity)
         return lowest, np.full(len(usual), extractor.full_similarity)
 
-    def _split(self, appearance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        split = appearance.shape[1] - self._extractor.colour_width
-        return appearance[:, :split].copy(), appearance[:, split:].copy()
-
-    def _lengths_of(self, rest: np.ndarray, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        noise = self._extractor.noise_floor / 2
-        colour_squares = row_squares(colour) + noise
-        return np.sqrt(row_squares(rest) + noise + colour_squares), np.sqrt(colour_squares)
+    def _lengths_of(self, appearance: np.ndarray) -> np.ndarray:
+        return np.sqrt(self._parts.dot(np.square(appearance).T)[..., None] + self._noise)
 
     def _brightness(self, X: np.ndarray) -> np.ndarray:
-        width = self._extractor.layout.image_width
-        return X[:, :width].sum(1) / width
+        return X[:, : len(self._mean)].dot(self._mean)
