@@ -3,6 +3,8 @@
 import math
 from bisect import bisect_left
 from collections import deque
+from functools import lru_cache, reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -77,10 +79,22 @@ class _Link:
         if index == 0:
             return _matrix(values if lead > 0 else samples[0][1])
         (start, first), (end, last) = samples[index - 1], samples[-1 if lead > 0 else index]
-        a, b = np.array(first), np.array(last)
-        if a[3:] @ b[3:] < 0:
-            b[3:] *= -1
-        return _matrix((a + (b - a) * (stamp - start) / (end - start)).tolist())
+        if sum(map(mul, first[3:], last[3:])) < 0:
+            last = *last[:3], *(-value for value in last[3:])
+        share = (stamp - start) / (end - start)
+        return _matrix([a + (b - a) * share for a, b in zip(first, last, strict=True)])
+
+
+# The links from a target frame, and from a source frame, up to the nearest ancestor of both.
+_Path = tuple[list[_Link], list[_Link]]
+
+
+def _along(path: _Path, stamp: float) -> np.ndarray:
+    down, up = (
+        reduce(np.ndarray.dot, [link.at(stamp) for link in reversed(links)] or [np.eye(4)])
+        for links in path
+    )
+    return np.linalg.inv(down) @ up if path[0] else up
 
 
 class Transforms:
@@ -92,6 +106,9 @@ class Transforms:
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}
         self.frames: frozenset[str] = frozenset()
+        # Each reading asks for the same paths, and for the mount of every sonar.
+        self._path = lru_cache(MAX_FRAMES)(self._find_path)
+        self._static_matrix = lru_cache(MAX_FRAMES)(self._find_static_matrix)
 
     def add(self, message: Any, time: float, static: bool = False) -> None:
         """Take a TFMessage. Malformed transforms are left out."""
@@ -110,6 +127,8 @@ class Transforms:
                 self._list_frames()
             values = t.x, t.y, t.z, q.x / length, q.y / length, q.z / length, q.w / length
             link.add(stamp_of(stamped), values, time)
+            if static:
+                self._static_matrix.cache_clear()
 
     def reset(self) -> None:
         """Forget all but the static links, which are not sent again."""
@@ -118,15 +137,10 @@ class Transforms:
 
     def lookup(self, target: str, source: str, stamp: float = 0.0) -> np.ndarray | None:
         """The 4x4 matrix that takes points from `source` into `target`, even by a stale link."""
+        if (matrix := self._static_matrix(target, source)) is not None:
+            return matrix
         path = self._path(target, source)
-        if path is None:
-            return None
-        down, up = np.eye(4), np.eye(4)
-        for link in path[0]:
-            down = link.at(stamp) @ down
-        for link in path[1]:
-            up = link.at(stamp) @ up
-        return np.linalg.inv(down) @ up if path[0] else up
+        return None if path is None else _along(path, stamp)
 
     def expires(self, target: str, source: str) -> float | None:
         """When the path goes stale: inf if it is static, and None if there is none."""
@@ -155,8 +169,15 @@ class Transforms:
             frame = links[frame].parent
         return list(links.values())
 
-    def _path(self, target: str, source: str) -> tuple[list[_Link], list[_Link]] | None:
-        """The links from each frame up to the nearest ancestor of both."""
+    def _find_static_matrix(self, target: str, source: str) -> np.ndarray | None:
+        path = self._path(target, source)
+        if path is None or not all(link.static for link in path[0] + path[1]):
+            return None
+        matrix = _along(path, 0.0)
+        matrix.flags.writeable = False
+        return matrix
+
+    def _find_path(self, target: str, source: str) -> _Path | None:
         target, source = target.lstrip("/"), source.lstrip("/")
         down, up = self._ancestors(target), self._ancestors(source)
         if (down[-1].parent if down else target) != (up[-1].parent if up else source):
@@ -166,4 +187,6 @@ class Transforms:
         return down, up
 
     def _list_frames(self) -> None:
+        self._path.cache_clear()
+        self._static_matrix.cache_clear()
         self.frames = frozenset([*self._links, *(link.parent for link in self._links.values())])

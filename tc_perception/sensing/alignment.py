@@ -17,7 +17,8 @@ def snap_to_jambs(rgb: np.ndarray, crop: Crop, expected_error: float) -> Crop:
     window = (-MAX_SHIFT - STEP, 0.1, 1 + MAX_SHIFT + STEP, 0.9)
     strip = crop.rectify(rgb, (2 * reach + width + 2, ROWS), window)
     logs = np.log(strip + np.float32(10))
-    edges = np.abs(np.median(np.diff(logs, axis=1), axis=0)).sum(1)
+    steps = np.sort(logs[:, 1:] - logs[:, :-1], axis=0)
+    edges = np.abs(steps[(ROWS - 1) // 2] + steps[ROWS // 2]).sum(1) / 2  # np.median is slow.
     edges = cv2.GaussianBlur(np.sqrt(edges)[None], (0, 0), 2)[0]
     shifts = np.arange(-reach, reach + 1) * STEP
     strength = edges[: len(shifts)] * edges[width:]

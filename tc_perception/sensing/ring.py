@@ -104,7 +104,7 @@ class Ring:
 
     def take_sweep(self, time: float, get_mount: GetMount | None = None) -> np.ndarray:
         """The ring in metres, with NaN for dead sensors. With `get_mount`, as 24 sectors."""
-        live = [p for p in self._publishers if p.arrival == self.heard or self._is_live(p, time)]
+        live = {p for p in self._publishers if p.arrival == self.heard or self._is_live(p, time)}
         self.period = max(publisher.period() for publisher in live)
         latest = [p.message if p in live else None for p in self._publishers]
         ranges, self.reach, expected = self._source.sweep(latest)
@@ -135,19 +135,17 @@ class Ring:
         return Fault("sonar", "dead", f"{text}, and are left out.", serious=False)
 
     def _by_mounts(self, latest: list[Any], ring: np.ndarray, get_mount: GetMount) -> np.ndarray:
-        sensors = self._source.beams(latest, ring)
-        self.cone = median_low([beams.cone for beams in sensors] or [DEFAULT_CONE])
-        mounts = {beams.frame: get_mount(beams.frame) for beams in sensors}
-        placed = [in_base_frame(b, m) for b in sensors if (m := mounts[b.frame]) is not None]
+        beams = self._source.beams(latest, ring)
+        self.cone = median_low(beams.cones or [DEFAULT_CONE])
+        mounts = {frame: get_mount(frame) for frame in beams.frames}
+        unmounted = [repr(frame) for frame, mount in mounts.items() if mount is None]
         # Sensors that share a frame id cannot be told apart by it.
-        if placed and len(mounts) == len(sensors):
-            self._unmounted = [repr(frame) for frame, mount in mounts.items() if mount is None]
-        elif self._kind in ("scan", "cloud") and len(ring) != len(SECTOR_CENTRES):
-            placed = sensors
-        else:
+        if len(unmounted) < len(mounts) == len(beams.frames):
+            beams, self._unmounted = in_base_frame(beams, list(mounts.values())), unmounted
+        elif self._kind not in ("scan", "cloud") or len(ring) == len(SECTOR_CENTRES):
             width = math.tau / len(ring)
-            placed = [Beams("", np.arange(len(ring)) * width, ring, width)]
-        sectors, self.sector_angles = to_sectors(placed)
+            beams = Beams([""], np.arange(len(ring)) * width, ring, [width])
+        sectors, self.sector_angles = to_sectors(beams)
         # A cloud has no point where there is no echo.
         return np.where(np.isnan(sectors), np.inf, sectors) if self._kind == "cloud" else sectors
 

@@ -79,8 +79,8 @@ class Source(Protocol):
     def sweep(self, latest: Sequence[Any]) -> Sweep:
         """The ring, from each part's latest message, which is None for a dead one."""
 
-    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
-        """The beams behind that ring, for each part that has a frame of its own."""
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> Beams:
+        """The beams behind that ring, of the parts that have a frame."""
 
 
 def nearest_ranges(ranges: np.ndarray, raw: np.ndarray, starts: Any) -> np.ndarray:
@@ -132,20 +132,18 @@ class RangeSource:
         reach = max(reach_of(shortest, longest) for _, shortest, longest in rows)
         return Sweep(to_rep117(*np.array(rows, np.float32).T), reach, np.ones(len(rows), bool))
 
-    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
-        beams = []
-        for message, metres in zip(latest, ring, strict=True):
-            if message is None:
-                continue
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> Beams:
+        live = [index for index, message in enumerate(latest) if message is not None]
+        frames, angles, cones = [], [], []
+        for message in (latest[index] for index in live):
             angle, cone = 0.0, getattr(message, "field_of_view", 0.0)
             if hasattr(message, "ranges"):
                 span = np.nan_to_num(message.angle_increment * (len(message.ranges) - 1))
                 angle, cone = np.nan_to_num(message.angle_min + span / 2), abs(span)
-            cone = float(cone) if 0 < cone < math.pi else DEFAULT_CONE
-            beams.append(
-                Beams(message.header.frame_id, np.array([angle]), np.array([metres]), cone)
-            )
-        return beams
+            frames.append(message.header.frame_id)
+            angles.append(angle)
+            cones.append(float(cone) if 0 < cone < math.pi else DEFAULT_CONE)
+        return Beams(frames, np.array(angles), ring[live], cones)
 
     def _discover(self, name: str) -> None:
         """Fix the order once every sensor has reported. A guess any sooner could turn the ring."""
@@ -190,8 +188,8 @@ class ArraySource:
     def sweep(self, latest: Sequence[Any]) -> Sweep:
         return Sweep(self.values(latest[0]), 0.0, np.ones(self._beams, bool))
 
-    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
-        return []
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> Beams:
+        return Beams([], ring[:0], ring[:0], [])
 
 
 class CloudSource:
@@ -221,8 +219,8 @@ class CloudSource:
         ring = np.where(in_sector, metres, np.float32("inf")).min(axis=0, initial=np.inf)
         return Sweep(ring, 0.0, np.ones(len(ring), bool))
 
-    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> Beams:
         points = self.values(latest[0])
         x, y = points[np.isfinite(points).all(axis=1)].T
         metres = to_rep117(np.hypot(x, y), 0.0, 0.0)
-        return [Beams(latest[0].header.frame_id, np.arctan2(y, x), metres, DEFAULT_CONE, True)]
+        return Beams([latest[0].header.frame_id], np.arctan2(y, x), metres, [DEFAULT_CONE], True)

@@ -66,18 +66,15 @@ class ScanSource:
         ring[~covered] = np.nan
         return Sweep(ring, reach, expected)
 
-    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> list[Beams]:
+    def beams(self, latest: Sequence[Any], ring: np.ndarray) -> Beams:
         scan = latest[0]
         ranges, step = self._metres(scan, self.values(scan)), scan.angle_increment
         angles = scan.angle_min + step * np.arange(len(ranges))
         if _is_lidar(scan):  # The ring has decided what blank and short beams mean.
             sector = ring[np.floor(angles * len(ring) / math.tau + 0.501).astype(int) % len(ring)]
             ranges = np.where(np.isinf(sector), sector, np.where(ranges > 0, ranges, np.nan))
-        return [
-            Beams(
-                scan.header.frame_id, angles, ranges, max(abs(step), SECTOR_WIDTH), _is_lidar(scan)
-            )
-        ]
+        cone = max(abs(step), SECTOR_WIDTH)
+        return Beams([scan.header.frame_id], angles, ranges, [cone], _is_lidar(scan))
 
     def _metres(self, scan: Any, raw: np.ndarray) -> np.ndarray:
         # Where range_max varies, the range that equals it is an echo.

@@ -106,6 +106,20 @@ def test_a_lidar_or_a_cloud_may_be_backwards_or_upside_down(doors_file, turn, se
     np.testing.assert_allclose(ranges, np.roll(metres, sector - 3), rtol=1e-6)
 
 
+def test_a_mount_may_be_missing_come_late_and_change(doors_file):
+    messages = [world.sonar_range(metres, name) for name, metres in (("a", 1), ("b", 2))]
+    settings = {"beams": 2, "sonar_frames": ("a", "b")}
+    flow, ranges = observe(doors_file, [link("base_link", "a")], messages, **settings)
+    assert np.flatnonzero(ranges > 0).tolist() == [0]
+    assert "no mount for the sonars 'b'" in flow.sensors.faults(1)[0].message
+    for time, sector in ((2, 6), (3, 12)):
+        flow.on_tf(tf(link("base_link", "b", yaw=15 * sector)), time, static=True)
+        for message in messages:
+            flow.on_sonar(message, time)
+        flow.on_image(world.frame("open", time), time)
+        assert np.flatnonzero(flow.sensors.latest.ranges > 0).tolist() == [0, sector]
+
+
 def test_without_mounts_a_ring_is_resampled(doors_file):
     message = world.sonar_array(np.arange(1, 9) / 2)
     message.header = header()
