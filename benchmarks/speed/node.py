@@ -1,10 +1,10 @@
-"""The whole node over DDS. It runs at the same time as its peers, on the same messages."""
+"""The whole node over DDS. It takes turns with its peers, on the same messages."""
 
 import json
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,8 +16,9 @@ from benchmarks.speed.drivers import PROCESSES, SONARS, driving
 from tc_perception.nodes.client import connected, spin
 from tc_perception.nodes.live_demo import keep_dds_private
 from tc_perception.sensing.camera import stamp_of
+from tc_perception.settings import DoorSettings
 
-SECONDS = 12
+SETTLE, SECONDS = 4, 10
 NODE = (sys.executable, "-m", "tc_perception.nodes.door_classifier", "--ros-args")
 LISTENER = (sys.executable, "-m", "benchmarks.speed.peer_listener")
 FAR = 20.0  # Metres behind the start of the drive.
@@ -51,38 +52,40 @@ def main():
 
 
 def whole_frame(watcher, folder, frame, size):
-    with driving(frame, size), running(_node(folder), [*LISTENER, "sensors"]) as pids:
-        watcher.measure(f"{size[0]}x{size[1]}", *pids)
+    with driving(frame, size):
+        watcher.compare(f"{size[0]}x{size[1]}", _node(folder), ["sensors"])
 
 
 def door_in_view(watcher, folder, frame, size):
-    commands = _node(folder, mapped=True), [*LISTENER, "sensors", "camera_info", "tf"]
-    with driving(frame, size, PROCESSES.Value("d", 0.0)), running(*commands) as pids:
-        watcher.measure(f"{size[0]}x{size[1]}, TF, a door in view", *pids, door="lab")
+    name, taken = f"{size[0]}x{size[1]}, TF, a door in view", ["sensors", "camera_info", "tf"]
+    with driving(frame, size, PROCESSES.Value("d", 0.0)):
+        watcher.compare(name, _node(folder, mapped=True), taken, door="lab")
 
 
 def plain_node(watcher, folder, frame):
     plain = [sys.executable, Path(__file__).with_name("peer_node.py"), folder / "examples.npz"]
-    with driving(frame, common.VGA), running(plain, [*LISTENER, "sensors"]) as pids:
-        watcher.measure("A plain node, 640x480", *pids)
+    with driving(frame, common.VGA):
+        watcher.compare("A plain node, 640x480", plain, ["sensors"])
 
 
 def no_door_near(watcher, folder, frame):
-    back, commands = PROCESSES.Value("d", FAR), (_node(folder, mapped=True), [*LISTENER, "tf"])
-    with driving(frame, common.VGA, back), running(*commands) as pids:
-        watcher.measure("No door near", *pids, settle=5)
-        common.header("From standby to the first reading", "Time")
-        back.value = 0.0
-        common.row("After a jump to the door", common.duration(watcher.wait_for_reading()))
-        near, speed = 6.0 - frame.distance, 2.0
-        back.value = near + 10
-        spin(watcher.node, 4)
-        started = time.monotonic()
-        while back.value > near:
-            back.value = near + 10 - speed * (time.monotonic() - started)
-            spin(watcher.node, 0.02)
-        late = common.duration(watcher.wait_for_reading())
-        common.row(f"After driving within `door_distance` at {speed:g} m/s", late)
+    back = PROCESSES.Value("d", FAR)
+    with driving(frame, common.VGA, back):
+        watcher.compare("No door near", _node(folder, mapped=True), ["tf"])
+        common.header("From standby", "Until the first reading")
+        with running(_node(folder, mapped=True)):
+            watcher.wait_for_standby()
+            back.value = 0.0
+            common.row("A jump to the door", common.duration(watcher.wait_for_reading()))
+            near, speed = DoorSettings().door_distance - frame.distance, 2.0
+            back.value = near + 10
+            watcher.wait_for_standby()
+            started = time.monotonic()
+            while back.value > near:
+                back.value = near + 10 - speed * (time.monotonic() - started)
+                spin(watcher.node, 0.02)
+            late = common.duration(watcher.wait_for_reading())
+            common.row(f"Driving within `door_distance` at {speed:g} m/s", late)
 
 
 def _node(folder, mapped=False):
@@ -93,52 +96,66 @@ def _node(folder, mapped=False):
 
 
 @contextmanager
-def running(*commands):
-    with ExitStack() as stack:
-        processes = [
-            stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-            for command in commands
-        ]
-        for process in processes:
-            stack.callback(process.terminate)
-        yield [process.pid for process in processes]
+def running(command):
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process.pid
+        finally:
+            process.terminate()
 
 
 class Watcher:
     """An alert goes out just before its reading, so the readings' latency is also the alerts'."""
 
     def __init__(self, node):
-        self.node, self._delays, self._latencies, self._judged = node, {}, [], set()
+        self.node, self._delays, self._judged, self._diagnostics = node, {}, set(), {}
         node.create_subscription(DiagnosticArray, "door/reading", self._on_reading, 100)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
 
     def wait_for_reading(self):
         self._delays, started = {}, time.monotonic()
-        if not spin(self.node, 30, lambda: self._delays):
-            raise RuntimeError("No reading came.")
+        self._wait_for("reading", lambda: self._delays)
         return time.monotonic() - started
 
-    def measure(self, name, pid, listener, door=None, settle=3):
-        spin(self.node, 0.5)
-        self.wait_for_reading()
-        spin(self.node, settle)
-        self._delays, self._latencies, self._judged = {}, [0.0], set()
-        before = np.array([_cpu_seconds(pid), _cpu_seconds(listener)])
-        spin(self.node, SECONDS)
-        cpu, peer = ([_cpu_seconds(pid), _cpu_seconds(listener)] - before) / SECONDS
+    def wait_for_standby(self):
+        self._diagnostics = {}
+        self._wait_for("standby", lambda: self._diagnostics.get("standby") == "True")
+
+    def compare(self, name, command, taken, door=None):
+        """They take turns, since a second subscriber makes Fast DDS lose large frames."""
+        with running([*LISTENER, *taken]) as pid:
+            peer, peer_memory = self._cost(pid)
+        with running(command) as pid:
+            if "sensors" in taken:
+                self.wait_for_reading()
+            else:
+                self.wait_for_standby()
+            cpu, memory = self._cost(pid)
+            delays, worst = [*self._delays.values()], self._diagnostics.get("worst latency (ms)")
         if door and door not in self._judged:
             raise RuntimeError(f"The door {door} was not judged.")
-        delays, worst = list(self._delays.values()), self._latencies[-1]
         common.row(
             name,
             f"{cpu:.1%}",
             f"{peer:.1%}",
             f"{cpu / peer:.2f}x",
-            f"{common.memory(pid, 'VmHWM'):.0f} / {common.memory(listener, 'VmHWM'):.0f} MB",
+            f"{memory:.0f} / {peer_memory:.0f} MB",
             f"{len(delays) / SECONDS:.1f} Hz",
-            common.duration(worst) if worst and delays else "",
+            common.duration(float(worst) / 1000) if worst and delays else "",
             " / ".join(map(common.duration, np.percentile(delays, [50, 99]))) if delays else "",
         )
+
+    def _cost(self, pid):
+        """The share of a core, and the peak memory."""
+        spin(self.node, SETTLE)
+        self._delays, self._judged, self._diagnostics = {}, set(), {}
+        before = _cpu_seconds(pid)
+        spin(self.node, SECONDS)
+        return (_cpu_seconds(pid) - before) / SECONDS, common.memory(pid, "VmHWM")
+
+    def _wait_for(self, what, condition):
+        if not spin(self.node, 30, condition):
+            raise RuntimeError(f"No {what} came.")
 
     def _on_reading(self, message):
         self._delays.setdefault(stamp_of(message), time.time() - stamp_of(message))
@@ -147,9 +164,7 @@ class Watcher:
             self._judged.add(values.get("door"))
 
     def _on_diagnostics(self, message):
-        for pair in (pair for status in message.status for pair in status.values):
-            if "latency" in pair.key:
-                self._latencies.append(float(pair.value) / 1000)
+        self._diagnostics = {pair.key: pair.value for s in message.status for pair in s.values}
 
 
 def _cpu_seconds(pid):
