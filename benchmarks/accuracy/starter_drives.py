@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.accuracy.doorways import ANY_ANGLE, KINDS, WITHIN, count, read
 from benchmarks.navigation.teaching import teach
 from benchmarks.photos import show_table
-from simulator import DOORS, Office, approach, write_door_map
+from simulator import DOORS, GLASS_DOOR, Office, approach, write_door_map
 from tc_perception import load_model
 from tc_perception.labels import OPEN
 from tc_perception.offline.training.dataset import load_dataset
@@ -28,7 +28,7 @@ from tc_perception.storage.store import SnapshotStore
 
 SHARES = ("Error", "Answered", "Confident and wrong")
 ALERTS = ("False `closed`", "False `open`", "Shut, by 3 m", "Ajar, by 3 m")
-ALERTS += ("Glass: false `closed`", "Glass, by 1 m")
+ALERTS += ("Glass: false `closed`", "Glass: false `open`", "Glass, by 1 m")
 
 
 def built_on(starter: str, data: Path) -> dict[str, dict[str, Model]]:
@@ -66,7 +66,11 @@ def main(starter: str, seed: int, drives: int, taught: bool) -> None:
             frames = list(approach(office, door, state, light=episode, seed=episode, **options))
             for name, models in variants.items():
                 readings = read(Detector(models[door], doors=settings), office, frames, episode)
-                totals[name] += count(frames, readings, state, person)
+                counts = count(frames, readings, state, person)
+                if door == GLASS_DOOR and state != OPEN:
+                    counts["Glass: false `open`"] = counts.pop("False `open`")
+                    counts["Glass: false `open`", "of"] = counts.pop(("False `open`", "of"))
+                totals[name] += counts
     rows = [
         [
             name,

@@ -9,13 +9,14 @@ import numpy as np
 
 from simulator.model import Span, add_box, add_round
 from simulator.plan import WHITE, Colour, Pose
-from simulator.random_doors.materials import PICTURES, any_colour
+from simulator.random_doors.materials import PICTURES, any_colour, pale_colour
 
 THICKNESS = 0.04
 METALS = ((0.75, 0.75, 0.73), (0.7, 0.55, 0.25), (0.08, 0.08, 0.08), (0.4, 0.4, 0.4))
 # The shares of the styles.
-STYLES = {"flush": 0.33, "panels": 0.2, "window": 0.2, "half glazed": 0.12, "glazed": 0.1}
+STYLES = {"flush": 0.27, "panels": 0.2, "window": 0.18, "half glazed": 0.15, "glazed": 0.15}
 STYLES["louvred"] = 0.05
+PANES = {"clear": 0.25, "frosted": 0.25, "reflection": 0.3, "curtain": 0.12, "pattern": 0.08}
 
 
 class Leaf:
@@ -27,8 +28,9 @@ class Leaf:
         self._body, self._width, self._height = body, width, height
         self._colour, self._finish = colour, finish
 
-    def build(self, rng: np.random.Generator) -> None:
-        style = rng.choice(list(STYLES), p=list(STYLES.values()))
+    def build(self, rng: np.random.Generator, plain: bool = False) -> None:
+        """A `plain` leaf is flush and has no fittings, like a lift's."""
+        style = "flush" if plain else rng.choice(list(STYLES), p=list(STYLES.values()))
         width, height, stile = self._width, self._height, rng.uniform(0.07, 0.15)
         across, up = (stile, width - stile), (rng.uniform(0.12, 0.3), height - stile)
         waist = rng.uniform(0.75, 1.3)
@@ -54,7 +56,8 @@ class Leaf:
                 self._louvres(across, (waist + stile, up[1]), rng)
             else:
                 self._glazing(across, (waist + stile, up[1]), rng, bars=True)
-        self._fittings(rng)
+        if not plain:
+            self._fittings(rng)
 
     def _slab(self, across: Span, up: Span, thickness: float = THICKNESS, shade: float = 1) -> None:
         red, green, blue = (shade * value for value in self._colour)
@@ -106,12 +109,15 @@ class Leaf:
     def _glazing(self, across: Span, up: Span, rng: np.random.Generator, bars: bool) -> None:
         if bars and rng.random() < 0.6:
             self._cells(across, up, int(rng.integers(1, 4)), int(rng.integers(2, 6)), 0.03)
-        kind = rng.choice(("clear", "frosted", "reflection", "fabric"), p=(0.3, 0.3, 0.3, 0.1))
+        kind = rng.choice(list(PANES), p=list(PANES.values()))
+        if rng.random() < 0.12:
+            hanging = (rng.uniform(up[0], sum(up) / 2), up[1])
+            self._plate(across, hanging, 0.07, pale_colour(rng), "curtain")
         if kind == "clear":
             self._plate(across, up, 0.008, (0.7, 0.8, 0.8), "reflection", rng.uniform(0.15, 0.6))
         else:
             colour = any_colour(rng) if rng.random() < 0.5 else WHITE
-            grey = rng.uniform(0.05, 0.45)
+            grey = rng.uniform(0.03, 0.7)
             self._plate(across, up, 0.008, (grey,) * 3 if kind == "reflection" else colour, kind)
 
     def _fittings(self, rng: np.random.Generator) -> None:

@@ -13,7 +13,9 @@ from simulator.plan import Colour
 from simulator.textures import SIZE, blocks, books, noise, poster
 
 PICTURES = ("picture0", "picture1", "picture2", "poster", "notice")
-CLUTTER = ("", "", "wood", "fabric", "picture0", "picture1", "books", "cupboard")
+CLUTTER = ("", "", "wood", "fabric", "picture0", "picture1", "books", "cupboard", "pattern")
+# The shares of a leaf's finishes.
+FINISHES = {"paint": 0.42, "wood": 0.28, "boards": 0.08, "weathered": 0.12, "metal": 0.1}
 
 
 def any_colour(rng: np.random.Generator) -> Colour:
@@ -46,6 +48,12 @@ def add_materials(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
     add("wood", grain, **gloss)
     add("paint", 0.93 + rng.uniform(0, 0.03) * noise(rng, 5, 3), **gloss)
     add("boards", grain * blocks(rng, 1, 2 ** int(rng.integers(2, 5)), 0.05), **gloss)
+    add("weathered", _weathered(rng), **gloss)
+    streaks = noise(rng, 1, 6) + 0.5 * noise(rng, 2, 24) + noise(rng, int(rng.integers(2, 9)), 2)
+    add("metal", 0.7 + rng.uniform(0.04, 0.18) * streaks, specular=1, shininess=0.8)
+    folds = noise(rng, 1, int(rng.integers(8, 30))) + 0.4 * noise(rng, 3, 12)
+    add("curtain", 0.8 + rng.uniform(0.05, 0.15) * folds, emission=0.5 * rng.random())
+    add("pattern", _pattern(rng))
     add("fabric", 0.75 + 0.15 * noise(rng, 2, 24) + 0.05 * noise(rng, 30, 30))
     add("cupboard", 0.9 * blocks(rng, rng.choice((1, 4)), 2, 0.03))
     add("books", books(rng))
@@ -67,11 +75,29 @@ def _wall(rng: np.random.Generator) -> np.ndarray:
     if kind < 0.12:
         rows, columns = 2 ** rng.integers(2, 5, 2)
         return 0.85 * blocks(rng, rows, columns, rng.uniform(0, 0.12))
+    if kind > 0.8:
+        return _pattern(rng) if kind > 0.9 else _weathered(rng)
     rough = 0.08 if kind < 0.22 else 0.01
     return 0.92 + rough * (noise(rng, 4, 4) + noise(rng, 40, 40))
 
 
+def _weathered(rng: np.random.Generator) -> np.ndarray:
+    """Stains at every scale, as on stone, old wood or peeling paint."""
+    stains = [rng.random() * noise(rng, side, side) for side in (3, 6, 12, 24, 48)]
+    return 0.75 + rng.uniform(0.05, 0.16) * np.sum(stains, axis=0)
+
+
+def _pattern(rng: np.random.Generator) -> np.ndarray:
+    """A repeated motif, as on tiles, wallpaper or a rug."""
+    side = SIZE // 2 ** int(rng.integers(2, 5))
+    motif = cv2.resize(_dead_leaves(rng)[:48, :48], (side, side), interpolation=cv2.INTER_AREA)
+    mirrored = np.pad(motif, ((0, SIZE - side), (0, SIZE - side), (0, 0)), "symmetric")
+    return 0.8 + rng.uniform(0.5, 1.5) * (mirrored - motif.mean())
+
+
 def _floor(rng: np.random.Generator) -> np.ndarray:
+    if rng.random() < 0.15:
+        return _pattern(rng)
     rows, columns = [(2, 2), (4, 4), (2, 16), (16, 2), (1, 1)][rng.integers(5)]
     pattern = blocks(rng, rows, columns, rng.uniform(0, 0.12))
     return 0.85 * pattern + rng.uniform(0, 0.07) * (noise(rng, 48, 48) + noise(rng, 5, 5))

@@ -36,17 +36,17 @@ def relight(
 def develop(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """uint8 RGB after exposure, glare, colour, blur, a lower resolution, noise and JPEG."""
     side = len(scene)
-    level = rng.uniform(0.28, 0.68) / max(float(scene.clip(0, 1.5).mean()), 0.03)
+    level = rng.uniform(0.18, 0.7) / max(float(scene.clip(0, 1.5).mean()), 0.03)
     scene = scene * (level ** rng.uniform(0.6, 1) * np.exp(rng.normal(0, 0.05, 3))).astype("f4")
     scene += rng.uniform(0, 0.6) * cv2.blur(np.maximum(scene - 1, 0), (15, 15))
     saturation = 0.0 if rng.random() < GREY_SHARE else rng.uniform(0.6, 1.3)
     scene = cv2.transform(scene, saturation * np.eye(3) + (1 - saturation) / 3)
     curve = 255 * np.linspace(0, 1, 256) ** rng.uniform(0.75, 1.4)
     rgb = cv2.LUT(cv2.convertScaleAbs(np.maximum(scene, 0), alpha=255), curve.astype(np.uint8))
-    rgb = cv2.GaussianBlur(rgb, (0, 0), 0.5 + 1.2 * rng.random() ** 3)
+    rgb = cv2.GaussianBlur(rgb, (0, 0), 0.4 + 1.8 * rng.random() ** 4)
     if rng.random() < 0.15:
         rgb = cv2.blur(rgb, rng.permutation([1, int(rng.integers(3, 9))]).tolist())
-    small = int(side * (1 - 0.65 * rng.random() ** 2))
+    small = int(side * (1 - 0.7 * rng.random() ** 3))
     rgb = cv2.resize(rgb, (small, small), interpolation=cv2.INTER_AREA)
     noise = rng.standard_normal((small, small, 1), np.float32) * rng.uniform(0, 4)
     rgb = (rgb + noise).clip(0, 255).astype(np.uint8)

@@ -53,7 +53,10 @@ def random_site(rng: np.random.Generator, pixels: int) -> Site:
     swing = int(rng.choice((1, -1, 0), p=(0.48, 0.42, 0.1)))
     outdoors, second_door = rng.random() < 0.13, rng.random() < 0.25
     depth = 9.0 if outdoors else 0.9 + 6 * rng.random() ** 1.5
+    if lift := rng.random() < 0.05:
+        hinges, swing, outdoors, second_door, depth = (-1, 1), 0, False, False, rng.uniform(1.3, 2)
     near, far = (width / 2 + 0.12 + 3.5 * rng.random(2) ** power for power in (1.2, 1.8))
+    far = np.minimum(far, width / 2 + 0.4) if lift else far
     walls, beyond = (-near[0], near[1]), (-9, 9) if outdoors else (-far[0], far[1])
 
     paint = pale_colour(rng) if rng.random() < 0.85 else any_colour(rng)
@@ -79,9 +82,11 @@ def random_site(rng: np.random.Generator, pixels: int) -> Site:
             world, "far", beyond, (depth + thickness, thickness), ceiling, far_paint, None, rng
         )
 
-    finish = str(rng.choice(("paint", "wood", "boards"), p=(0.58, 0.35, 0.07)))
+    finish = str(rng.choice(list(materials.FINISHES), p=list(materials.FINISHES.values())))
     colour = (pale_colour(rng), any_colour(rng), paint)[rng.choice(3, p=(0.45, 0.4, 0.15))]
     colour = wood_colour(rng) if finish == "wood" else colour
+    if lift:
+        finish, colour = "metal", pale_colour(rng)
     trim = colour if rng.random() < 0.6 else furnishing_colour(rng)
     if rng.random() < 0.9:
         _add_frame(world, Pose(0, thickness / 2, 0), width, height, thickness, trim, rng)
@@ -89,20 +94,23 @@ def random_site(rng: np.random.Generator, pixels: int) -> Site:
     for number in range(len(hinges)):
         body = world.add_body(name=f"leaf{number}", mocap=True)
         leaf = Leaf(body, width / len(hinges) - gap, height - gap, colour, finish)
-        leaf.build(np.random.default_rng(leaf_seed))
+        leaf.build(np.random.default_rng(leaf_seed), plain=lift)
     if second_door and not outdoors:
         x = rng.uniform(-0.9, 0.9)
         body = world.add_body(pos=(x - 0.4, depth + thickness - 0.09, 0))
         Leaf(body, 0.8, height, colour, finish).build(rng)
         _add_frame(world, Pose(x, depth + thickness - 0.09, 0), 0.8, height, 0.05, trim, rng)
 
-    for _ in range(rng.integers(3 + int(3 * depth)) if rng.random() < 0.85 else 0):
+    for _ in range(rng.integers(3 + int(3 * depth)) if rng.random() < 0.85 and not lift else 0):
         x, y = rng.uniform(*np.clip(beyond, -3, 3)), rng.uniform(min(1.3, depth), depth) + thickness
         _add_clutter(world, Pose(x, y, rng.choice(4) * math.pi / 2 + rng.normal(0, 0.2)), rng)
     for side in rng.choice((-1, 1), rng.integers(10)):
         out = 0.1 + 1.2 * rng.random() ** 3
         x = side * (width / 2 + 0.7 * out + rng.uniform(0.45, 1.6))
         _add_clutter(world, Pose(x, -out, -math.pi / 2), rng)
+    if rng.random() < 0.2:  # It hides a part of the doorway's foot.
+        x, y = rng.choice((-1, 1)) * rng.uniform(0.35, 0.8), -rng.uniform(0.4, 1)
+        _add_heap(world, Pose(x, y, rng.uniform(0, math.pi)), int(rng.integers(1, 3)), rng)
     for side in rng.choice((-1, 1), rng.integers(6)):
         _add_hanging(world, Pose(side * (width / 2 + rng.uniform(0.65, 1.8)), 0, 0), rng)
 
@@ -181,7 +189,7 @@ def _add_hanging(world: mujoco.MjsBody, place: Pose, rng: np.random.Generator) -
         add_box(world, place, 0.04, deep + 0.02, (low, 2.1), pale_colour(rng))
     elif kind < 0.85:
         add_box(
-            world, place, wide, 2 * deep, (low - 0.7, 1.7 + tall / 2), any_colour(rng), "fabric"
+            world, place, wide, 2 * deep, (low - 0.7, 1.7 + tall / 2), any_colour(rng), "curtain"
         )
     else:
         add_box(world, place, wide, 4 * deep, (low - 0.6, low + tall), WHITE, "books")
@@ -192,9 +200,13 @@ def _add_clutter(world: mujoco.MjsBody, place: Pose, rng: np.random.Generator) -
     if rng.random() < 0.5:
         kind = str(rng.choice(list(plan.FURNITURE_SIZES)))
         add_furniture(world, plan.Furniture(kind, place, furnishing_colour(rng)))
-        return
+    else:
+        _add_heap(world, place, int(rng.integers(1, 6)), rng)
+
+
+def _add_heap(world: mujoco.MjsBody, place: Pose, count: int, rng: np.random.Generator) -> None:
     top = 0.0
-    for _ in range(rng.integers(1, 6)):
+    for _ in range(count):
         (wide, deep, tall), colour = rng.uniform(0.08, 0.6, 3), furnishing_colour(rng)
         spot = place.moved(*rng.normal(0, 0.1, 3))
         if rng.random() < 0.6:

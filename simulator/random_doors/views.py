@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import mujoco
@@ -18,22 +19,22 @@ from simulator.random_doors.rooms import NEAR_DEPTH, Site, random_site
 from tc_perception.crop import Crop, Lens
 from tc_perception.labels import CLOSED, NO_DOOR, OPEN
 
-PIXELS = 224
-STATES = (CLOSED, OPEN, CLOSED, OPEN, AJAR, OPEN, CLOSED, OPEN, NO_DOOR, NO_DOOR)
-DEGREES = {CLOSED: (0, 0), AJAR: (4, 25), OPEN: (65, 115), NO_DOOR: (0, 0)}
+PIXELS = 280
+DEGREES = {CLOSED: (0, 0), AJAR: (4, 30), OPEN: (62, 115)}
 PEOPLE_SHARE = 0.15
-# A crop is the doorway as the door map places it, a box drawn round it, or the whole picture.
-MAPPED, BOX, WHOLE = "mapped", "box", "whole"
-FRAMINGS = {MAPPED: 0.35, BOX: 0.4, WHOLE: 0.25}
+# A doorway's crop is where the door map places it, or a box drawn round it. Other crops show a
+# room with a small door somewhere, the wall beside the door, or no door at all.
+MAPPED, BOX, ROOM, BESIDE, AWAY = "mapped", "box", "room", "beside", "away"
+VIEWS = [*product((CLOSED, OPEN), (MAPPED, BOX, BOX)), *product((AJAR, OPEN), (MAPPED,))]
+VIEWS += [(AJAR, BOX), (CLOSED, ROOM), (OPEN, ROOM), (CLOSED, BESIDE), (OPEN, AWAY)]
 
 
 class DoorView(NamedTuple):
-    """`state` is open, closed, ajar or no_door, and `framing` says how `crop` came about."""
+    """`state` is open, closed or ajar, or no_door if the crop is not that of a doorway."""
 
     rgb: np.ndarray
     crop: Crop
     state: str
-    framing: str
 
 
 class _Camera(NamedTuple):
@@ -59,7 +60,7 @@ class Studio:
         self._gl.free()
 
     def views(self, seed: int) -> Iterator[DoorView]:
-        """One door in each of STATES, each time in another light and from another place."""
+        """One door in each of VIEWS, each time in another light and from another place."""
         rng = np.random.default_rng(seed)
         site = random_site(rng, PIXELS)
         data, scene = mujoco.MjData(site.model), mujoco.MjvScene(site.model, site.model.ngeom)
@@ -67,29 +68,18 @@ class Studio:
         context = mujoco.MjrContext(site.model, mujoco.mjtFontScale.mjFONTSCALE_50)
         try:
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
-            for state in STATES:
+            for state, framing in VIEWS:
                 tips = _set_scene(site, data, state, rng)
-                framing = str(rng.choice(list(FRAMINGS), p=list(FRAMINGS.values())))
-                camera = (
-                    _facing_away(site, rng)
-                    if state == NO_DOOR
-                    else _facing_door(site, framing, rng)
-                )
+                camera = _camera(site, framing, rng)
                 rgb, points = _render(site.model, data, scene, context, camera)
                 beyond = np.clip((points[..., 1] - site.thickness - 0.03) / 0.5, 0, 1)
-                gain = math.exp(rng.uniform(0, 1.5) if site.outdoors else rng.normal(-0.25, 0.9))
+                gain = math.exp(rng.uniform(0, 1.5) if site.outdoors else rng.normal(-0.4, 1.1))
                 rgb = develop(relight(rgb, points, beyond, gain, rng), rng)
-                if framing == WHOLE:
-                    border = int(rng.uniform(0, 0.2) * len(rgb))
-                    rgb = rgb[:, border : len(rgb) - border].copy()
-                    crop = Crop.of_region((0, 0, 1, 1))
-                elif state == NO_DOOR:
-                    crop = Crop.of_region(
-                        rng.uniform((0, 0, 0.65, 0.85), (0.35, 0.15, 1, 1)).tolist()
-                    )
+                if framing in (MAPPED, BOX):
+                    yield DoorView(rgb, _framed(site, tips, camera, framing, rng), state)
                 else:
-                    crop = _framed(site, tips, camera, framing, rng)
-                yield DoorView(rgb, crop, state, framing)
+                    box = rng.uniform((0, 0, 0.75, 0.9), (0.25, 0.1, 1, 1)).tolist()
+                    yield DoorView(rgb, Crop.of_region(box), NO_DOOR)
         finally:
             context.free()
 
@@ -113,7 +103,7 @@ def _set_scene(site: Site, data: mujoco.MjData, state: str, rng: np.random.Gener
         place(f"leaf{number}", hinge)
         tips += [(*hinge.moved(reach)[:2], z) for z in (0, site.height)]
     person = OFF_STAGE
-    if state != NO_DOOR and rng.random() < PEOPLE_SHARE * (1.5 if state == OPEN else 0.5):
+    if rng.random() < PEOPLE_SHARE * (1.5 if state == OPEN else 0.5):
         y = rng.uniform(-0.8, 1.0) if state == OPEN else -rng.uniform(0.4, 0.8)
         person = Pose(rng.uniform(-0.6, 0.6) * site.width, y, rng.uniform(0, math.tau))
     place("person", person)
@@ -134,25 +124,32 @@ def _aimed(place: np.ndarray, target: np.ndarray, roll: float, focal: float) -> 
     return _Camera(place, np.column_stack([right, np.cross(ahead, right), ahead]), focal)
 
 
-def _facing_door(site: Site, framing: str, rng: np.random.Generator) -> _Camera:
+def _camera(site: Site, framing: str, rng: np.random.Generator) -> _Camera:
+    if framing == AWAY:
+        return _facing_away(site, rng)
     distance, bearing = 1.2 + 4.3 * rng.random() ** 1.7, rng.uniform(-0.65, 0.65)
-    x = np.clip(distance * math.sin(bearing), site.walls[0] + 0.25, site.walls[1] - 0.25)
-    place = np.array([x, -distance * math.cos(bearing), rng.uniform(0.25, 1.7)])
     target = np.array([0, 0, 1.05]) + rng.normal(0, (0.15, 0, 0.2))
     span = max(rng.uniform(1.7, 3.6), 1.3 * site.width)
-    if framing == WHOLE:
-        span *= rng.uniform(1, 1.4)
-        target += rng.uniform(-span, span, 3) * (0.15, 0, 0.1)
+    if framing == MAPPED:  # A robot's low camera often misses the doorway's top.
+        target[2] -= rng.uniform(0, 0.7)
+    elif framing == ROOM:
+        distance, span = rng.uniform(2.5, 6), rng.uniform(3.4, 6) * math.sqrt(site.width)
+        target += rng.uniform(-span, span, 3) * (0.25, 0, 0.15)
+    elif framing == BESIDE:
+        target[0] = math.copysign(
+            site.width / 2 + span * rng.uniform(0.3, 0.6), sum(site.walls) * rng.uniform(-1, 5)
+        )
+    x = np.clip(distance * math.sin(bearing), site.walls[0] + 0.25, site.walls[1] - 0.25)
+    place = np.array([x, -distance * math.cos(bearing), rng.uniform(0.25, 1.7)])
     return _aimed(place, target, rng.normal(0, 0.05), max(distance / span, 0.6))
 
 
 def _facing_away(site: Site, rng: np.random.Generator) -> _Camera:
-    """At the wall beside the doorway, or in either room with the doorway behind the camera."""
-    wall = max(site.walls, key=abs)
-    if abs(wall) > site.width / 2 + 2 and rng.random() < 0.5:
-        x, distance = math.copysign(site.width / 2 + 1.3, wall), rng.uniform(1.8, 3.5)
-        place = np.array([x / 2, -distance, rng.uniform(0.3, 1.7)])
-        return _aimed(place, np.array([x, 0, 1.1]), rng.normal(0, 0.05), distance / 2)
+    """In either room with the doorway behind the camera, or with the camera far from upright."""
+    if rng.random() < 0.5:
+        place = rng.uniform((-0.4, -2.5, 1), (0.4, min(site.depth, 2), 2.3))
+        ahead = rng.uniform((-1, -1, -2), (1, 1, 0.5))
+        return _aimed(place, place + ahead, rng.uniform(1, math.tau - 1), rng.uniform(0.3, 0.8))
     way = 1 if site.depth > 2 and not site.second_door and rng.random() < 0.85 else -1
     place = np.array(
         [0, 0.5 if way > 0 else -rng.uniform(1, NEAR_DEPTH - 1), rng.uniform(0.3, 1.7)]
@@ -205,7 +202,8 @@ def _framed(
     corners = _corners(site)
     points = camera.project(np.vstack([corners, tips]) if rng.random() < 0.7 else corners)
     low, high = points.min(0).clip(0, 0.6), points.max(0).clip(0.4, 1)
-    margins = rng.uniform((-0.03, -0.02), (0.2, 0.08), (2, 2)) * (high - low)
+    loosest = (0.45, 0.15) if rng.random() < 0.25 else (0.2, 0.08)
+    margins = rng.uniform((-0.03, -0.02), loosest, (2, 2)) * (high - low)
     return Crop.of_region(np.concatenate([low - margins[0], high + margins[1]]).clip(0, 1).tolist())
 
 

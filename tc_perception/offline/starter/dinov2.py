@@ -19,12 +19,17 @@ class Graph:
     """Each method adds nodes, and gives the name of their result. `size` is (width, height).
 
     With `int8`, the dense layers multiply integers, with a scale for each token and each output.
+    The input is wider than `size` by `trim` pixels at each side, which are not looked at.
     """
 
     def __init__(
-        self, weights: Mapping[str, np.ndarray], size: tuple[int, int], int8: bool = False
+        self,
+        weights: Mapping[str, np.ndarray],
+        size: tuple[int, int],
+        int8: bool = False,
+        trim: int = 0,
     ) -> None:
-        self._weights, self._size, self._int8 = weights, size, int8
+        self._weights, self._size, self._int8, self._trim = weights, size, int8, trim
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
@@ -45,7 +50,7 @@ class Graph:
         return self._normalised(tokens, "layernorm")
 
     def serialised(self, output: str) -> bytes:
-        width, height = self._size
+        width, height = self._size[0] + 2 * self._trim, self._size[1]
         image = helper.make_tensor_value_info("image", TensorProto.FLOAT, (1, 3, height, width))
         result = helper.make_tensor_value_info("embedding", TensorProto.FLOAT, (1, "values"))
         nodes = [*self._nodes, helper.make_node("Flatten", [output], ["embedding"], axis=0)]
@@ -68,7 +73,8 @@ class Graph:
         planes = np.transpose(positions).reshape(WIDTH, side, side)
         resized = [cv2.resize(p, (columns, rows), interpolation=cv2.INTER_CUBIC) for p in planes]
         projection = self._parameters("embeddings.patch_embeddings.projection")
-        patches = self.add("Conv", "image", *projection, strides=[PATCH, PATCH])
+        image = self.add("Slice", "image", [self._trim], [self._trim + self._size[0]], [3])
+        patches = self.add("Conv", image, *projection, strides=[PATCH, PATCH])
         patches = self.add("Reshape", self.add("Add", patches, resized), (WIDTH, -1))
         class_token = self._weights["embeddings.cls_token"][0] + first
         return self.add("Concat", class_token, self.add("Transpose", patches), axis=0)

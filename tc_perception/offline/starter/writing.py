@@ -15,6 +15,7 @@ from tc_perception.labels import NO_DOOR
 from tc_perception.layout import ONNX_PREFIX, Layout
 from tc_perception.offline.starter.encoders import (
     REPOSITORY,
+    Head,
     doorway_encoder,
     frame_encoder,
     load_weights,
@@ -45,7 +46,8 @@ def write_starter(
     old, network = model_at(out), out.with_suffix(".onnx")
     progress(f"Reading {REPOSITORY}", 0, 1)
     with np.load(SHIPPED, allow_pickle=False) as shipped:
-        contents = doorway_encoder(load_weights(weights), shipped["projection"])
+        head = Head(shipped["scores"], shipped["projection"])
+        contents = doorway_encoder(load_weights(weights), head)
         _check_network(contents, shipped["check_picture"], shipped["check_vector"])
         examples = shipped["X"].astype(np.float32), shipped["y"], shipped["grids"]
     _write_network(network, contents)
