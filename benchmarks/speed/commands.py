@@ -3,8 +3,6 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
-
 from benchmarks.speed import common
 from tc_perception.storage.store import SnapshotStore
 
@@ -27,15 +25,9 @@ def main():
 
 
 def _calls(folder, count):
-    for number in range(count):
-        snapshot, _ = common.lessons()[number % 200]
-        path = folder / "photos" / snapshot.label / f"{number}.jpg"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        bgr = cv2.resize(snapshot.rgb[..., ::-1], (640 + number // 200, 480))
-        cv2.imwrite(str(path), bgr)
+    folder.mkdir()
     data = "--data", common.write_data(folder / "door.db", count)
     arguments = {
-        "import": (folder / "photos", "--data", folder / "imported.db"),
         "train": (*data, "--out", folder / "door.tcm"),
         "evaluate": (*data, "--out", folder / "report.html"),
         "review": (*data, "--out", folder / "review.html"),

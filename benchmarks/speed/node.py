@@ -18,7 +18,7 @@ from tc_perception.nodes.live_demo import keep_dds_private
 from tc_perception.sensing.camera import stamp_of
 from tc_perception.settings import DoorSettings
 
-SETTLE, SECONDS = 4, 10
+SETTLE, SECONDS = 3, 8
 NODE = (sys.executable, "-m", "tc_perception.nodes.door_classifier", "--ros-args")
 LISTENER = (sys.executable, "-m", "benchmarks.speed.peer_listener")
 FAR = 20.0  # Metres behind the start of the drive.

@@ -9,8 +9,10 @@ import numpy as np
 from benchmarks.speed import common
 from benchmarks.speed.common import FULL_HD, VGA
 from tc_perception import TCClassifier, encode
+from tc_perception.crop import WINDOW
 from tc_perception.pipeline.vectors import Vectoriser
 
+REGION = 0.35, 0.15, 0.6, 0.85
 TO_RGB = {
     "yuyv": lambda m: cv2.cvtColor(m.data.reshape(m.height, m.width, 2), cv2.COLOR_YUV2RGB_YUY2),
     "nv21": lambda m: cv2.cvtColor(m.data.reshape(-1, m.width), cv2.COLOR_YUV2RGB_NV21),
@@ -43,6 +45,17 @@ def main():
             ),
         )
     model, search = models[200]
+    for size in (VGA, FULL_HD):
+        rgb = common.frames(size)[0]
+        common.compare(
+            f"{size[0]}x{size[1]}, a doorway crop",
+            *common.interleaved(
+                lambda rgb=rgb: model.decide(encode(rgb, ranges, region=REGION)[None]),
+                lambda rgb=rgb, box=_box(size): search(peer_vector(rgb[box], ranges)),
+                rounds=31,
+                repeat=20,
+            ),
+        )
     vectoriser = Vectoriser(model.layout_)
     for encoding, to_rgb in TO_RGB.items():
         message = image_message(common.frames(VGA)[0], encoding)
@@ -63,6 +76,13 @@ def main():
             f"{size[0]}x{size[1]}",
             *map(common.duration, common.interleaved(*calls, rounds=31, repeat=10)),
         )
+
+
+def _box(size):
+    """The rows and columns of the region with its margin."""
+    corner, far_corner = np.reshape(REGION, (2, 2))
+    (x0, y0), (x1, y1) = (corner + np.reshape(WINDOW, (2, 2)) * (far_corner - corner)) * size
+    return np.s_[round(y0) : round(y1), round(x0) : round(x1)]
 
 
 def _fit(count):

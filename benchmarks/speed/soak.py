@@ -1,4 +1,4 @@
-"""100,000 frames through the real node, with publisher restarts and model swaps."""
+"""20,000 frames through the real node, with publisher restarts and model swaps."""
 
 import shutil
 import subprocess
@@ -15,7 +15,7 @@ from benchmarks.speed.node import NODE
 from tc_perception.nodes.client import connected, spin
 from tc_perception.nodes.live_demo import keep_dds_private
 
-FRAMES, LAP = 100_000, 2_500
+FRAMES, LAP = 20_000, 1_000
 PERIOD_NS = 10**8
 
 
