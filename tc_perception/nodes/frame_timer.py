@@ -9,6 +9,7 @@ from tc_perception.sensing.pairing import SLACK
 # Seconds after a frame is expected at which to look for it.
 ALLOWANCE = 0.004
 SHORTEST_RETRY, LONGEST_RETRY = 0.005, 0.02
+SWEEP_RETRY = 0.008
 INTERVALS_KEPT = 5
 
 
@@ -29,6 +30,7 @@ class FrameTimer:
         self._intervals: deque[float] = deque(maxlen=INTERVALS_KEPT)
         self.arrival = self._empty = self._expected = self.taken = self.due = -math.inf
         self.interval = 0.0
+        self._postponed = False
 
     @property
     def fast(self) -> bool:
@@ -52,7 +54,7 @@ class FrameTimer:
             self.due = max(due + interval if self.fast and due < earliest else due, earliest)
         else:
             self.due = now + SHORTEST_RETRY
-        self._expected = self.due
+        self._expected, self._postponed = self.due, False
 
     def missed(self, now: float) -> None:
         """There was no frame to take."""
@@ -61,6 +63,12 @@ class FrameTimer:
             self._intervals.clear()
             self.interval = 0.0
 
-    def skip(self, now: float) -> None:
-        """Leave this frame of a fast camera for the next."""
-        self.due = self._expected = max(self.due + self.interval, now + SHORTEST_RETRY)
+    def postpone(self, now: float) -> None:
+        """A fast camera's frame has no sweep yet. Wait for it once, and then for the next frame.
+
+        A ring that is as fast as the readings often lacks only a sonar that is about to report.
+        """
+        if self._postponed:
+            self._expected = max(self._expected + self.interval, now + SHORTEST_RETRY)
+        self.due = self._expected if self._postponed else now + SWEEP_RETRY
+        self._postponed = True

@@ -143,7 +143,7 @@ class Inputs(Generic[Result]):
             if sensors.has_sweep(now) or steady - frames.taken > LONGEST_SKIP:
                 frame = self._take_frame(steady)
             else:
-                frames.skip(steady)
+                frames.postpone(steady)
         if frame and not self._clock.fault:
             sensors.camera.received += self._camera.skipped
             self._deliver(self._flow.on_image(frame, now))

@@ -73,6 +73,17 @@ def test_a_camera_may_change_its_rate(before, after, numbered):
     assert len(run.waits) == pytest.approx(10 * (min(before, 10) + min(after, 10)), rel=0.05)
 
 
+def test_a_frame_waits_once_for_its_sweep_and_then_gives_way_to_the_next():
+    timer = FrameTimer(0.1)
+    for arrival in np.arange(10) / 30:
+        timer.took(arrival, 0.0, 1, False)
+    first, waits = timer.due, []
+    for _ in range(3):
+        timer.postpone(timer.due)
+        waits.append(timer.due - first)
+    assert 0 < waits[0] < 0.01 and waits[1:] == pytest.approx([1 / 30, 2 / 30])
+
+
 @pytest.mark.parametrize(
     ("pictures", "faults"), [(2, ["frozen"]), (3, ["frozen"]), (8, ["frozen"]), (12, []), (24, [])]
 )
