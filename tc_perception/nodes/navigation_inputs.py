@@ -16,7 +16,7 @@ from tc_perception.pipeline.flow import Flow
 from tc_perception.sensing.camera import CAMERA_INFO_TYPE, info_topic_of
 
 FOOTPRINT_TOPIC = "global_costmap/published_footprint"
-TF_DEPTH, ODOMETRY_DEPTH = 100, 20
+TF_DEPTH, POSE_DEPTH = 100, 20
 
 Handler = Callable[[Any, float], None]
 
@@ -36,8 +36,8 @@ class NavigationInputs:
         self.subscriptions: dict[str, AdaptiveSubscription] = {}
         self._handlers: dict[str, Handler] = {}
         # A pose is placed among the odometry before it, so that is taken first.
-        self.follow("odometry", "odom", POSE_TYPES[1:], flow.on_odometry, ODOMETRY_DEPTH)
-        self.follow("pose", "pose", POSE_TYPES, flow.on_pose)
+        self.follow("odometry", "odom", POSE_TYPES[1:], flow.on_odometry, POSE_DEPTH)
+        self.follow("pose", "pose", POSE_TYPES, flow.on_pose, POSE_DEPTH)
         self.follow("map", "map", (MAP_TYPE,), flow.on_map)
         self.follow("footprint", FOOTPRINT_TOPIC, (FOOTPRINT_TYPE,), flow.on_footprint)
         info = _info_topic(node, image_topic)
