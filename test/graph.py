@@ -57,6 +57,9 @@ class Robot:
     """While `label` is set, the camera and the ring send it each `period`, through `camera` and
     `ring`, which a test may replace: each takes the label and a count, and gives (topic, message)
     pairs. Once a change of `label` has returned, nothing more of the old label is sent.
+
+    A new classifier gets nothing until its state has come. It has then discovered the older
+    subscription to its alerts too, which would miss an earlier one.
     """
 
     def __init__(self, folder):
@@ -68,7 +71,7 @@ class Robot:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._publishers, self._clients, self.processes, self.qos = {}, {}, [], {}
-        self._sending = threading.RLock()
+        self._sending, self._has_classifier = threading.RLock(), False
         self.label, self.size, self.period = None, (160, 120), 0.1
         self.camera = lambda label, n: [
             ("image", image_message(world.picture(label, n, self.size), stamp=time.time()))
@@ -119,6 +122,7 @@ class Robot:
     def start(
         self, executable="door_classifier", *arguments, python=(sys.executable,), **parameters
     ):
+        self._has_classifier |= executable == "door_classifier"
         command = [
             *python,
             "-m",
@@ -215,7 +219,7 @@ class Robot:
             if not self._running:
                 return
             with self._sending:
-                if label := self.label:
+                if (label := self.label) and (self.states or not self._has_classifier):
                     for topic, message in [*self.ring(label, number), *self.camera(label, number)]:
                         self.publish(topic, message)
             due = max(due + self.period, time.monotonic())

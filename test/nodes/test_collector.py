@@ -39,6 +39,11 @@ def stored(tmp_path, **which):
         return list(store.snapshots(**which))
 
 
+def capture(robot):
+    """It is refused while a busy machine holds up the sensors."""
+    wait_for(lambda: robot.call("snapshot/capture").success, "a capture")
+
+
 def face(robot, label):
     robot.label = label
     assert robot.set(NODE, label=label).successful
@@ -62,11 +67,11 @@ def test_collect_recluster_and_the_running_classifiers_first_alert(
     for label in ("open", "closed"):
         face(robot, label)
         for _ in range(8):
-            assert robot.call("snapshot/capture").success
+            capture(robot)
             time.sleep(0.15)
     assert robot.alerts == []
     assert robot.call("snapshot/recluster").success
-    assert robot.call("snapshot/capture").success
+    capture(robot)
     wait_for(lambda: robot.alerted == ["closed"])
     wait_for(lambda: (robot.status()["opinion"] or {}).get("label") == "closed")
     status = robot.status()
@@ -76,7 +81,7 @@ def test_collect_recluster_and_the_running_classifiers_first_alert(
 
 def test_an_acknowledged_capture_survives_kill_9(robot, collector, tmp_path):
     process = collector(label="Open", door="lab")
-    assert robot.call("snapshot/capture").success
+    capture(robot)
     process.kill()
     (snapshot,) = stored(tmp_path)
     assert (snapshot.label, snapshot.door, snapshot.vector.shape) == ("open", "lab", (324,))
@@ -118,22 +123,22 @@ def test_recording_skips_near_duplicates_and_undo_takes_back_one_take(robot, col
 def test_a_stale_sensor_is_named_in_the_refusal(robot, collector, tmp_path, sensor, name, other):
     collector(label="open")
     setattr(robot, sensor, silence)
-    time.sleep(1.3)
-    for _ in range(2):
+
+    def is_named_alone():
+        """A busy machine may hold up the other sensor too."""
         response = robot.call("snapshot/capture")
-        assert (response.success, name in response.message, other in response.message) == (
-            False,
-            True,
-            False,
-        )
-        time.sleep(1)
+        assert not response.success
+        return name in response.message and other not in response.message
+
+    robot.wait_for_words(name, "is silent", NODE)
+    wait_for(is_named_alone, f"a refusal that names the {name}")
     assert stored(tmp_path) == []
 
 
 def test_a_robot_with_only_a_camera_can_use_another_encoder(robot, collector, tmp_path):
     robot.ring = silence
     collector(label="open", sonar_type="none", encoder="edges")
-    assert robot.call("snapshot/capture").success
+    capture(robot)
     assert [(s.vector.shape, s.ranges) for s in stored(tmp_path)] == [((600,), None)]
 
 

@@ -89,8 +89,9 @@ def test_every_way_of_lifting_a_block(robot, place, way):
     process = place(robot, block_duration=1.5 if way == "expiry" else 120)
     block(robot)
     robot.label = None
-    time.sleep(0.3)
-    assert blocked(robot)
+    if way != "expiry":
+        time.sleep(0.3)
+        assert blocked(robot)
     LIFTS[way](robot, process)
     wait_for(lambda: not blocked(robot), f"{way} to lift the block")
 

@@ -29,7 +29,7 @@ def test_tf_alone_gives_the_pose_and_its_faults_name_the_frames(robot, camera_mo
     robot.camera = lambda label, n: [("eye/image", camera(label, n)[0][1])]
     robot.start("door_classifier", *remaps, model=camera_model, doors=doors_file)
     robot.wait_for_words("pose", "no path from 'map' to 'base_link'")
-    assert robot.node.count_subscribers(f"{robot.namespace}/eye/camera_info") == 1
+    wait_for(lambda: robot.node.count_subscribers(f"{robot.namespace}/eye/camera_info") == 1)
 
     def moving(label, number):
         localiser = link("map", "odom", 0.0, 2.5, stamp=time.time() + 1)

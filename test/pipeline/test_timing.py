@@ -5,9 +5,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from tc_perception.errors import SensorError
 from tc_perception.pipeline.detector import Detector
 from tc_perception.pipeline.model_io import load_model
-from tc_perception.settings import DoorSettings, SensorSettings
+from tc_perception.pipeline.recorder import Recorder
+from tc_perception.settings import DoorSettings, RecordSettings, SensorSettings, VectorSettings
+from tc_perception.storage.snapshot import Session
 from world import FACING_LAB, drive, floor, frame, pose, ranges, scan, sonar_range
 
 NAMES = tuple(f"sonar_{n}" for n in range(24))
@@ -194,6 +197,17 @@ def test_without_its_sonar_a_model_gives_no_reading(sonar_model):
         <= 21
     )
     assert (detector.state, detector.faults(1010.0)[0][:2]) == ("unknown", ("sonar", "silent"))
+
+
+@pytest.mark.parametrize(("topic", "name"), [("/image", "camera"), ("/sonar", "sonar")])
+def test_a_capture_is_refused_before_a_stale_sensor_counts_as_silent(topic, name):
+    settings = SensorSettings(), VectorSettings(), RecordSettings(), DoorSettings()
+    recorder = Recorder(Session.begin("test"), *settings)
+    scans = [("/sonar", 1000 + n / 10, scan(ranges("closed", n))) for n in range(22)]
+    events = scans + camera(10, 3)[:22]
+    play(recorder, [event for event in events if event[0] != topic or event[1] < 1001])
+    with pytest.raises(SensorError, match=f"no fresh data from the {name}[.]"):
+        recorder.capture("closed", 1002.2)
 
 
 def test_a_new_model_restarts_the_count(camera_model):
