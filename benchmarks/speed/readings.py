@@ -46,12 +46,12 @@ def main():
         )
     model, search = models[200]
     for size in (VGA, FULL_HD):
-        rgb = common.frames(size)[0]
+        rgb, box = common.frames(size)[0], _box(size)
         common.compare(
             f"{size[0]}x{size[1]}, a doorway crop",
             *common.interleaved(
                 lambda rgb=rgb: model.decide(encode(rgb, ranges, region=REGION)[None]),
-                lambda rgb=rgb, box=_box(size): search(peer_vector(rgb[box], ranges)),
+                lambda rgb=rgb, box=box: search(peer_vector(rgb[box], ranges)),
                 rounds=31,
                 repeat=20,
             ),
