@@ -12,6 +12,7 @@ from tc_perception.doors.echo import Echo
 from tc_perception.doors.locator import Locator
 from tc_perception.doors.viewpoints import Viewpoints
 from tc_perception.labels import CLOSED, OPEN, UNKNOWN
+from tc_perception.learning.rejection import MIN_CONFIDENCE
 from tc_perception.pipeline.doorways import DoorwayFinder
 from tc_perception.pipeline.model import Answer, Model
 from tc_perception.sensing.pairing import Observation, Sensors
@@ -20,9 +21,9 @@ from tc_perception.view import SeenDoorway
 
 NO_ANSWER = Answer(UNKNOWN, UNKNOWN, 0.0, "", -1)
 _STATE_BY_ECHO = {Echo.PLANE: CLOSED, Echo.BEYOND: OPEN}
-# The log odds that `closed` needs from the second classifier: CHECK_LOG_ODDS up to a slant of
-# SAFE_SLANT, and then more with each unit of slant, since an open leaf then looks like a shut one.
-CHECK_LOG_ODDS, SAFE_SLANT, LOG_ODDS_PER_SLANT = 1.1, 0.8, 14.0
+# Past this slant an open leaf can look like a shut one, so `closed` needs higher log odds from the
+# second classifier.
+SAFE_SLANT, LOG_ODDS_PER_SLANT = 0.9, 14.0
 
 
 class Judgement(NamedTuple):
@@ -91,5 +92,5 @@ class DoorwayJudge:
 
 
 def check_confidence(slant: float) -> float:
-    log_odds = CHECK_LOG_ODDS + LOG_ODDS_PER_SLANT * max(slant - SAFE_SLANT, 0)
-    return 1 / (1 + math.exp(-log_odds))
+    discount = math.exp(-LOG_ODDS_PER_SLANT * max(slant - SAFE_SLANT, 0))
+    return MIN_CONFIDENCE / (MIN_CONFIDENCE + (1 - MIN_CONFIDENCE) * discount)

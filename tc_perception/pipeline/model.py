@@ -132,8 +132,7 @@ class Model:
         if not self.closed_check:
             return np.ones(len(X), bool)
         check = self.closed_check.assess(X)
-        valid = (check.reasons == "") | (check.reasons == reasons.LOW_CONFIDENCE)
-        return valid & (check.guesses == label) & (check.confidence >= confidence)
+        return (check.labels == label) & (check.confidence >= confidence)
 
     def assess(
         self, X: np.ndarray, door: str = "", check_confidence: float = MIN_CONFIDENCE

@@ -110,31 +110,31 @@ def test_an_echo_from_before_the_door_is_never_closed(drive):
     assert not alerts(result) and reasons(result) == {"something is in the way"}
 
 
-@pytest.fixture
-def unsure_check(monkeypatch):
-    """The second classifier's confidence is at most 0.85."""
+def cap_the_second_classifier(monkeypatch, confidence):
     agrees = Model.check_agrees
-    monkeypatch.setattr(
-        Model,
-        "check_agrees",
-        lambda model, X, label, needed=0.92: agrees(model, X, label, needed) & (needed <= 0.85),
-    )
+
+    def capped(model, X, label, needed=0.92):
+        return agrees(model, X, label, needed) & (needed <= confidence)
+
+    monkeypatch.setattr(Model, "check_agrees", capped)
 
 
-def test_closed_needs_more_confidence_from_afar_and_from_the_side(drive, unsure_check):
+def test_closed_needs_more_confidence_from_afar_and_from_the_side(drive, monkeypatch):
+    cap_the_second_classifier(monkeypatch, 0.94)
+
     def seen_from(metres, degrees):
         angle = math.radians(degrees)
         pose = (5 - metres * math.cos(angle), 2.5 + metres * math.sin(angle), -angle)
         return drive([(pose, "closed")] * 4)
 
-    assert alerts(seen_from(5.5, 0)) == alerts(seen_from(2.5, 22)) == ["closed"]
-    assert reasons(seen_from(5.5, 22)) == {"open can look closed from here"}
+    assert alerts(seen_from(5.5, 0)) == alerts(seen_from(2.5, 23)) == ["closed"]
+    assert reasons(seen_from(5.5, 23)) == {"open can look closed from here"}
 
 
-def test_open_behind_an_early_echo_needs_both_classifiers(drive, request):
+def test_open_behind_an_early_echo_needs_both_classifiers(drive, monkeypatch):
     person = [(AHEAD, "open", "open", (0, 0, 0), True)] * 4
     assert alerts(drive(person)) == ["open"]
-    request.getfixturevalue("unsure_check")
+    cap_the_second_classifier(monkeypatch, 0.85)
     assert reasons(drive(person)) == {"something is in the way"}
     assert alerts(drive([(AHEAD, "open")] * 4)) == ["open"]
 
