@@ -16,8 +16,8 @@ BEFORE = BEYOND = 0.3
 JAMB_CLEARANCE = 0.05
 # Echoes from both jambs of an open door are from its plane too. They can be ruled out once the
 # doorway is this many cones wide, and if the echoes lie within FLATNESS metres of one plane.
-MIN_CONES = 2.1
-FLATNESS = 0.12
+MIN_CONES = 2.2
+FLATNESS = 0.1
 MAX_EXCESS = 100.0  # Stands for no echo.
 _CONE = np.linspace(-0.5, 0.5, 5)
 
@@ -73,9 +73,11 @@ def door_echoes(sweep: Sweep, pose: Pose, door: Door, site_map: OccupancyMap | N
     # From the side, an error of heading moves the echo along the wall, and so changes its range.
     if (excess < -BEFORE - 2 * YAW_ERROR * abs(along)).any():
         echo = Echo.BEFORE
-    elif inside.any() and door.width > MIN_CONES * cone * np.hypot(along, out):
+    elif inside.any():
+        limit, distance = door.width / cone, np.hypot(along, out)
         if (excess[inside] > BEYOND).any():
-            echo = Echo.BEYOND
+            echo = Echo.BEYOND if MIN_CONES * distance < limit else echo
         elif np.ptp(excess[facing]) < FLATNESS:
-            echo = Echo.PLANE
+            distance += np.median(excess[facing])  # The echoes give it better than the pose.
+            echo = Echo.PLANE if MIN_CONES * distance < limit else echo
     return DoorEchoes(np.roll(excess, -int(aside[:, len(_CONE) // 2].argmin())), echo)

@@ -37,6 +37,15 @@ def test_the_plane_is_not_trusted_where_both_jambs_could_echo():
     assert hear(2.5).echo is Echo.UNCLEAR
 
 
+@pytest.mark.parametrize(
+    ("believed", "true", "echo"), [(1.65, 1.85, Echo.UNCLEAR), (1.85, 1.65, Echo.PLANE)]
+)
+def test_the_echoes_say_how_far_off_the_plane_is(believed, true, echo):
+    nearest = np.maximum(np.abs((ANGLES + math.pi) % math.tau - math.pi) - CONE / 2, 0)
+    sweep = Sweep(true / np.maximum(np.cos(nearest), 0.01), ANGLES, CONE, 5.0)
+    assert door_echoes(sweep, Pose(5 - believed, 2.5, 0), DOOR, None).echo is echo
+
+
 def test_a_person_near_the_plane_is_not_a_flat_leaf():
     assert hear(1.5, -0.2).echo is Echo.UNCLEAR
 
