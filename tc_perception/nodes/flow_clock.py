@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 
 from tc_perception.fault import Fault
@@ -36,8 +37,7 @@ class FlowClock:
         self._subscriptions: list[Any] = [
             each for each in node.subscriptions if each.topic_name == topic
         ]
-        for subscription in self._subscriptions:
-            subscription.callback_group = PolledGroup()
+        self._move_to(PolledGroup())
 
     def update(self) -> None:
         if not self.simulated:
@@ -54,5 +54,9 @@ class FlowClock:
         self.fault = STALLED if steady - self._moved[1] > STALLED_AFTER else None
 
     def close(self) -> None:
+        self._move_to(self._node.default_callback_group)
+
+    def _move_to(self, group: CallbackGroup) -> None:
         for subscription in self._subscriptions:
-            subscription.callback_group = self._node.default_callback_group
+            for entity in (subscription, *subscription.event_handlers):
+                entity.callback_group = group

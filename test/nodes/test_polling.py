@@ -4,12 +4,15 @@ from itertools import pairwise
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
 from graph import silence, wait_for
-from tc_perception.nodes.subscriptions import LATCHED
-from tc_perception.sensing.camera import stamp_of
+from tc_perception.nodes.flow_clock import FlowClock
+from tc_perception.nodes.subscriptions import LATCHED, AdaptiveSubscription
+from tc_perception.sensing.camera import IMAGE_TYPES, stamp_of
 from world import FACING_LAB, floor, frame, pose, ranges, scan, sonar_range
 
 NAMES = [f"sonar_{n}" for n in range(24)]
@@ -49,6 +52,18 @@ def test_readings_are_paced_by_simulated_time(robot, sonar_model, speed):
     robot.period = 1 / 20
     assert robot.set("door_classifier", use_sim_time=False).successful
     robot.show("open")
+
+
+def test_the_executor_waits_for_nothing_of_a_polled_topic(robot):
+    """Or it would wake without end while a message has not been taken."""
+    simulated = [Parameter("use_sim_time", value=True)]
+    node = Node("polling", context=robot.node.context, parameter_overrides=simulated)
+    FlowClock(node)
+    AdaptiveSubscription(node, "image", IMAGE_TYPES)
+    entities = [e for each in node.subscriptions for e in (each, *each.event_handlers)]
+    awaited = [entity for entity in entities if entity.callback_group.can_execute(entity)]
+    node.destroy_node()
+    assert len(entities) >= 2 and not awaited
 
 
 def test_far_from_every_door_the_sensors_are_not_subscribed(robot, sonar_model, doors_file):
