@@ -152,8 +152,9 @@ def main(starter: str) -> None:
     for name, each in others.items():
         truth, _, label = answers(model, each).T
         hits = [label == given for given in (OPEN, CLOSED, UNKNOWN)]
-        hits.append((label != UNKNOWN) & (label != truth) & (truth != SEMI))
-        rows.append([name, str(len(each)), *(f"{100 * hit.mean():.1f}" for hit in hits)])
+        hits.append((label != UNKNOWN) & (label != truth))
+        cells = [f"{100 * hit.mean():.1f}" for hit in hits]
+        rows.append([name, str(len(each)), *cells[:-1], "" if SEMI in truth else cells[-1]])
     show_table(["", "Photos", OPEN, CLOSED, UNKNOWN, "Confident and wrong"], rows)
     show_corrections(starter, photos, found)
 
