@@ -165,7 +165,7 @@ def run(seed: int, drives: int, ablate: bool) -> dict[str, Counter]:
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--seed", default=2000, help="The first seed. Tune on seeds under 2000.")
+@click.option("--seed", default=3000, help="The first seed. Tune on seeds under 3000.")
 @click.option("--teachings", default=14, help="Each has its own seed and light.")
 @click.option("--drives", default=len(KINDS) * len(DOORS), help="For each teaching.")
 @click.option("--ablate", is_flag=True, help="Also switch each part off in turn.")
