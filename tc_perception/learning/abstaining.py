@@ -69,7 +69,8 @@ class AbstainingClassifier(Classifier):
         self._set_examples(layout, examples, rows)
 
         sessions = group_folds(examples.codes, examples.groups)
-        folds = near_duplicate_folds(examples.codes, examples.X[:, : layout.image_width]) + sessions
+        images = examples.X[:, : layout.image_width]
+        folds = near_duplicate_folds(examples.codes, images, examples.groups) + sessions
         fit = self._fit_scorer(examples, folds)
         self._scorer, self.metric_summary_ = fit.scorer, fit.summary
         self.drew_on_ = list(fit.drew_on)

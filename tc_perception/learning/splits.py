@@ -24,17 +24,24 @@ def rms_differences(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return np.sqrt(squared_distances(A, B, np.full(A.shape[1], 1 / A.shape[1], np.float32)))
 
 
-def near_duplicate_folds(codes: np.ndarray, images: np.ndarray) -> list[np.ndarray]:
+def near_duplicate_folds(
+    codes: np.ndarray, images: np.ndarray, groups: np.ndarray | None = None
+) -> list[np.ndarray]:
     """Every row once. Near-duplicates of one class share a fold, to prevent leakage.
 
     A parked camera gives nothing but near-duplicates, so a class is cut into MIN_FOLDS at least.
+    Rows that are alone in their group, as a starter's are, are counted apart from the others.
     """
     duplicates = (rms_differences(images, images) < NEAR_DUPLICATE) & (codes[:, None] == codes)
-    largest = np.maximum(np.bincount(codes) // MIN_FOLDS, 1)
+    kinds = 2 * codes
+    if groups is not None:
+        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        kinds += sizes[group] == 1
+    largest = np.maximum(np.bincount(kinds) // MIN_FOLDS, 1)
     leaders = np.full(len(codes), -1)
-    for row, code in enumerate(codes):
+    for row, kind in enumerate(kinds):
         if leaders[row] < 0:
-            leaders[np.flatnonzero(duplicates[row] & (leaders < 0))[: largest[code]]] = row
+            leaders[np.flatnonzero(duplicates[row] & (leaders < 0))[: largest[kind]]] = row
             leaders[row] = row
     return _folds(codes * len(codes) + leaders)  # Class by class, so each fold has some of each.
 

@@ -34,5 +34,12 @@ def test_near_duplicates_share_a_fold():
     assert sorted(fold.tolist() for fold in folds) == [[row, row + 10] for row in range(10)]
 
 
+def test_a_parked_camera_is_cut_into_folds_beside_many_lone_rows():
+    images = np.random.default_rng(0).random((105, 300), np.float32)
+    images[:5], groups = images[0], np.maximum(np.arange(105), 4)
+    folds = splits.near_duplicate_folds(np.zeros(105, int), images, groups)
+    assert max((fold < 5).sum() for fold in folds) == 1
+
+
 def test_consecutive_folds_cut_each_key_by_itself():
     assert splits.consecutive_folds(2, np.array(list("aabbaabb"))).tolist() == [0] * 4 + [1] * 4
