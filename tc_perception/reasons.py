@@ -24,3 +24,5 @@ TOO_DARK = "too dark"
 INSEPARABLE = "the model cannot tell its labels apart"
 UNFAMILIAR = "unlike anything taught"
 LOW_CONFIDENCE = "low confidence"
+# In place of UNFAMILIAR, for a starter that is given no region.
+NOT_A_DOORWAY = "no doorway fills the picture"

@@ -245,7 +245,11 @@ class Detector(Flow[Reading]):
         self._judge = self._judge_for(model)
         self._pictures = PictureCheck(model.grids)
         self.model, self.sensor_mismatch = model, ""
-        self.sensors.use_sonar, self.sensors.use_mounts = model.layout.beams > 0, model.mounted
+        self.sensors.use_sonar, self.sensors.sonar_optional = (
+            model.layout.beams > 0,
+            model.optional_sonar,
+        )
+        self.sensors.use_mounts = model.mounted or model.optional_sonar
         self._restart_counts()
 
     def _judge_for(self, model: Model) -> FrameJudge | DoorwayJudge:

@@ -18,7 +18,7 @@ from tc_perception.layout import Layout
 from tc_perception.learning.abstaining import AbstainingClassifier, Assessment
 from tc_perception.learning.classifier import TCClassifier
 from tc_perception.learning.rejection import MIN_CONFIDENCE
-from tc_perception.pipeline.vectors import Vectoriser
+from tc_perception.pipeline.vectors import WHOLE_PICTURE, Vectoriser
 from tc_perception.sensing.grid import cell_means
 from tc_perception.sensing.picture_check import PictureCheck
 from tc_perception.storage.model_file import FORMAT_VERSION
@@ -110,6 +110,11 @@ class Model:
             for each in self.door_models.values()
         )
 
+    @property
+    def optional_sonar(self) -> bool:
+        """A doorway model without beams needs no sonar, but heeds an echo from before the door."""
+        return self.view.kind == DOORWAY and not self.layout.beams
+
     @cached_property
     def _by_name(self) -> dict[str, DoorModel]:
         return {name_key(door): door_model for door, door_model in self.door_models.items()}
@@ -161,7 +166,7 @@ class Model:
         """The answer for an HxWx3 uint8 picture and, if the model has sonar, ranges in metres.
 
         `region` is the doorway's box, in place of the model's own. A doorway model needs one, and
-        then uses no sonar.
+        then uses no sonar. A starter can do without, if the doorway fills the picture.
         """
         if region is not None and self.view == WHOLE_FRAME:
             raise SensorError(
@@ -169,9 +174,10 @@ class Model:
                 "Train with --region."
             )
         if self.view.kind == DOORWAY:
-            if region is None:
+            if region is None and not self.summary.get("starter_examples"):
                 raise SensorError("The model was taught with doorways. Give the doorway's region.")
-            vector = self.vectoriser.from_doorway(rgb, SeenDoorway(Crop.of_region(region)))
+            seen = WHOLE_PICTURE if region is None else SeenDoorway(Crop.of_region(region))
+            vector = self.vectoriser.from_doorway(rgb, seen)
         else:
             ranges = None if sonar is None else np.asarray(sonar)
             if mismatch := self.sensor_mismatch(0 if ranges is None else ranges.size):
@@ -183,6 +189,8 @@ class Model:
         answer, defect = self.classify_vector(vector), self._picture_check.defect(cell_means(rgb))
         if defect and not (defect == reasons.BLANK and answer.guess == NO_DOOR):
             return answer._replace(label=UNKNOWN, reason=defect)
+        if self.view.kind == DOORWAY and region is None and answer.reason == reasons.UNFAMILIAR:
+            return answer._replace(reason=reasons.NOT_A_DOORWAY)
         return answer
 
     def sensor_mismatch(self, beams: int, reach: float = 0.0) -> str:

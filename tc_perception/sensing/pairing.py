@@ -51,6 +51,7 @@ class Sensors:
     `on_rewind` is called when the node's or the bag's clock goes backwards. `get_pose` gives
     the robot's pose, if known, which helps to tell a frozen camera from a still scene.
     With `use_mounts`, ranges are 24 sectors round the robot's base, placed by `get_mount`.
+    With `sonar_optional` in place of `use_sonar`, the ring is used only while it works.
     """
 
     latest: Observation | None
@@ -69,7 +70,7 @@ class Sensors:
         self.freeze = FreezeDetector(settings.frozen_after)
         self.ring = None if settings.sonar_type == "none" else Ring(settings)
         self.use_sonar = True
-        self.use_mounts = False
+        self.sonar_optional = self.use_mounts = False
         self.get_mount: GetMount = lambda frame: None
         self.observations = 0
         self._on_rewind, self._get_pose = on_rewind, get_pose
@@ -79,7 +80,10 @@ class Sensors:
 
     @property
     def ring_in_use(self) -> Ring | None:
-        return self.ring if self.use_sonar else None
+        ring = self.ring
+        if self.use_sonar or (self.sonar_optional and ring and ring.works(self._now)):
+            return ring
+        return None
 
     @property
     def beams(self) -> int:
@@ -93,7 +97,7 @@ class Sensors:
 
     @property
     def sweep_period(self) -> float:
-        return self.ring.period if self.ring and self.use_sonar else 0.0
+        return ring.period if (ring := self.ring_in_use) else 0.0
 
     @property
     def reach(self) -> float:
@@ -137,7 +141,7 @@ class Sensors:
         if self.ring is None:
             return None
         self.ring.receive(message, time, topic)
-        if not self.use_sonar:
+        if not self.ring_in_use:
             # Measure its reach anyway, to tell whether a new model that needs it would fit.
             if self.ring.complete:
                 self.ring.take_sweep(time)

@@ -114,6 +114,13 @@ class Ring:
         self._unmounted = []
         return self._by_mounts(latest, ranges, get_mount) if get_mount else ranges
 
+    def works(self, time: float) -> bool:
+        """Whether it has been heard, and has no serious fault."""
+        if self.heard is None:
+            return False
+        fault = self.fault(time, self.heard)
+        return not (fault and fault.serious)
+
     def fault(self, time: float, started: float) -> Fault | None:
         silence = time - (started if self.heard is None else self.heard)
         silent = silence > max(SILENT_AFTER, min(2 * self.period, 2.5))

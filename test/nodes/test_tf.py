@@ -71,3 +71,23 @@ def test_both_nodes_look_at_the_doorway_with_eight_sonars(robot, tmp_path):
         return robot.call("snapshot/capture").success and run("inspect", live["data"])["doorways"]
 
     assert wait_for(captured_doorways, "a snapshot with its doorway") == 1
+
+
+def test_a_camera_only_doorway_model_heeds_the_sonars(robot, tmp_path):
+    need("tf2_msgs")
+    rig, files = Rig(), {"doors": tmp_path / "doors.yaml", "model": tmp_path / "door.tcm"}
+    Rig(sonar=False).teach(tmp_path)
+    robot.qos |= {"map": LATCHED, "tf_static": LATCHED}
+    robot.publish("map", floor())
+    robot.publish("tf_static", tf(*rig.mounts().transforms))
+    info = CameraInfo(width=320, height=240, d=list(rig.distortion), k=rig.K.ravel())
+
+    def everything(label, number):
+        (_, pose), *sensors = rig.messages(time.time(), (2.0, 2.5, 0.0), label, person=True)
+        return [("tf", tf(*pose.transforms)), ("camera_info", info), *sensors]
+
+    robot.ring, robot.camera, robot.label = everything, silence, "closed"
+    ring = {"sonar_topics": [f"sonar{n}" for n in range(len(SONARS))], "beams": len(SONARS)}
+    remaps = "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"
+    robot.start("door_classifier", *remaps, **ring, **files)
+    wait_for(lambda: "something is in the way" in str(robot.diagnostic("door")), "the early echo")

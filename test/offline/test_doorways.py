@@ -14,7 +14,7 @@ from tc_perception.offline.replay import run as replay_module
 from tc_perception.pipeline.debug_image import draw_reading
 from tc_perception.pipeline.model import Model
 from tc_perception.storage.store import SnapshotStore
-from world import entry, refusal, run
+from world import entry, ranges, refusal, run, scan
 
 AHEAD = (2.0, 2.5, 0.0)
 numbers = count()
@@ -150,6 +150,33 @@ def test_a_robot_with_only_a_camera(drive, tmp_path):
     rig = Rig(sonar=False)
     assert rig.teach(tmp_path)["beams"] == 0
     assert alerts(drive(both_states(), rig=rig, folder=tmp_path)) == ["closed", "open"]
+
+
+def test_a_camera_only_model_heeds_a_sonar_while_it_works(drive, tmp_path):
+    class FallsSilent(Rig):
+        def messages(self, time, *moment):
+            return (Rig() if time < 1e9 + 1 else Rig(sonar=False)).messages(time, *moment)
+
+    Rig(sonar=False).teach(tmp_path)
+    blocked = [(AHEAD, "closed", "open", (0, 0, 0), True)]
+    result = drive(blocked * 10, rig=FallsSilent(), folder=tmp_path)
+    assert not alerts(result) and reasons(result) == {"something is in the way"}
+    result = drive(blocked * 40, rig=FallsSilent(), folder=tmp_path)
+    assert alerts(result) == ["closed"] and not result["faults"]
+
+
+def test_a_camera_only_model_does_without_a_sonar_that_is_in_doubt(tmp_path):
+    class TwoRings(Rig):
+        def messages(self, time, *moment):
+            yield from ((f"sonar_{name}", scan(ranges("open"), time)) for name in ("high", "low"))
+            yield from super().messages(time, *moment)
+
+    Rig(sonar=False).teach(tmp_path)
+    bag = TwoRings(sonar=False).write_bag(tmp_path / "drive", both_states())
+    result = run(
+        "replay", bag, "--model", tmp_path / "door.tcm", "--doors", tmp_path / "doors.yaml"
+    )
+    assert alerts(result) == ["closed", "open"] and "--sonar-topic" in " ".join(result["notes"])
 
 
 def test_a_half_covered_doorway_is_not_closed(site):

@@ -17,7 +17,7 @@ from tc_perception import encode, load_model, reasons
 from tc_perception.network import Network
 from tc_perception.sensing.pictures import keep_picture, open_picture, read_image_file
 from tc_perception.view import SeenDoorway
-from world import refusal, run, states
+from world import picture, refusal, run, states
 
 WHOLE = (0, 0, 1, 1)
 AHEAD = (2.0, 2.5, 0.0)
@@ -105,9 +105,23 @@ def test_real_pictures_of_other_things_are_unknown(starter, shared_data, name):
     assert why.count(reasons.UNFAMILIAR) >= 0.9 * len(why)
 
 
+def test_without_a_region_the_doorway_must_fill_the_photo(starter, doorways, tmp_path):
+    photos = doorways["closed"], doorways["open"], picture("no_door")
+    for number, rgb in enumerate(photos):
+        Image.fromarray(rgb).save(tmp_path / f"{number}.png")
+    results = run("classify", tmp_path, "--model", starter)["results"]
+    assert [r["reason"] or r["label"] for r in results] == ["closed", "open", reasons.NOT_A_DOORWAY]
+
+
 def test_it_raises_alerts_on_a_robot_with_sonars(drive):
     result = drive([(AHEAD, state) for state in ["closed"] * 5 + ["open"] * 5])
     assert states(a for a in result["alerts"] if a["door"] == "lab") == ["closed", "open"]
+
+
+def test_an_echo_from_before_the_door_is_never_closed(drive):
+    result = drive([(AHEAD, "closed", "open", (0, 0, 0), True)] * 5)
+    assert "closed" not in states(result["alerts"])
+    assert reasons.IN_THE_WAY in result["reasons"]
 
 
 def test_the_network_rests_while_no_door_is_in_view(drive, monkeypatch):
@@ -131,6 +145,27 @@ def test_both_files_move_to_a_robot_that_has_only_onnxruntime(starter, doorways,
         assert f"no ONNX file at {robot / 'door.onnx'}" in refusal(*arguments[:-1])
     finally:
         hidden.rename(starter.parent)
+
+
+def test_a_few_photos_correct_a_door_that_looks_open_when_shut(starter, doorways, tmp_path):
+    def photo(label, seed):
+        rgb = doorways["open"].copy()
+        if label == "closed":  # Glass, whose only sign is a notice.
+            rgb[70:120, 40:90] = cv2.resize(picture("no_door"), (50, 50))
+        return np.roll(rgb, seed % 5, axis=1)
+
+    def labels(path):
+        model, tried = load_model(path), ("closed", "open")
+        return [model.classify(photo(label, 99), region=WHOLE).label for label in tried]
+
+    for label in ("closed", "open"):
+        (folder := tmp_path / "photos" / label).mkdir(parents=True)
+        for seed in range(4):
+            Image.fromarray(photo(label, seed)).save(folder / f"{seed}.png")
+    run("import", tmp_path / "photos", "--data", tmp_path / "d.db")
+    run("train", "--data", tmp_path / "d.db", "--starter", starter, "--out", tmp_path / "m.tcm")
+    assert labels(starter)[0] != "closed"
+    assert labels(tmp_path / "m.tcm") == ["closed", "open"]
 
 
 def test_a_missing_extra_is_named(tmp_path):

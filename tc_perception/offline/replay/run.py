@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tc_perception.errors import BagError, TCError
+from tc_perception.layout import DEFAULT_BEAMS
 from tc_perception.offline.bags import Bag
 from tc_perception.offline.ingest.spans import read_spans
 from tc_perception.offline.inspection import topics
@@ -19,7 +20,7 @@ from tc_perception.pipeline.detector import Detector, Reading
 from tc_perception.pipeline.model import Model
 from tc_perception.pipeline.model_io import load_model
 from tc_perception.progress import Progress, quietly
-from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings
+from tc_perception.settings import DoorSettings, GateSettings, KeepoutSettings, SensorSettings
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,7 @@ def replay(
         if truth:
             spans = read_spans(truth, bag.start, bag.end, options.span_times, options.doors)
         camera = topics.choose_camera(bag, options.topic_options.image_topic)
-        chosen = select_configured_sonar(bag, options.topic_options)
-        sensors, sonar = topics.sensor_settings(bag, chosen, model.layout.beams, model.mounted)
-        if model.layout.beams and sonar is None:
-            raise BagError(" ".join([model.sensor_mismatch(0), *bag.notes]))
+        sensors, sonar = _sonar_for(model, bag, select_configured_sonar(bag, options.topic_options))
         detector = Detector(model, sensors, options.gate, options.doors, options.keepout)
         playback = Playback(bag, detector, options.topic_options, camera, sonar)
         log = Log(detector, spans, keep_readings=bool(timeline))
@@ -146,6 +144,23 @@ def combine(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
         ],
         "bags": list(results),
     }
+
+
+def _sonar_for(
+    model: Model, bag: Bag, chosen: topics.TopicOptions
+) -> tuple[SensorSettings, topics.Sonar | None]:
+    if model.optional_sonar:
+        try:
+            beams = chosen.sensors.get("beams") or DEFAULT_BEAMS
+            return topics.sensor_settings(bag, chosen, beams, use_mounts=True)
+        except BagError as error:
+            if chosen.sonar_topic:
+                raise
+            bag.notes.append(f"No sonar was used. {error}")
+    sensors, sonar = topics.sensor_settings(bag, chosen, model.layout.beams, model.mounted)
+    if model.layout.beams and sonar is None:
+        raise BagError(" ".join([model.sensor_mismatch(0), *bag.notes]))
+    return sensors, sonar
 
 
 @contextmanager
