@@ -12,6 +12,7 @@ from tc_perception.errors import SettingsError, StorageError, TCError
 from tc_perception.fault import Fault
 from tc_perception.nodes.collector_status import CollectorStatus
 from tc_perception.nodes.diagnostics import Diagnostics
+from tc_perception.nodes.door_map_watcher import DoorMapWatcher
 from tc_perception.nodes.inputs import Inputs
 from tc_perception.nodes.job import Job
 from tc_perception.nodes.model_watcher import ModelWatcher
@@ -45,6 +46,7 @@ class SnapshotCollector(Node):
         self._teacher = self._collection.teacher
         self._recorder = self._collection.recorder
         self._models = ModelWatcher(self._use_model, self.get_logger().info)
+        self._doors = DoorMapWatcher(self._recorder, given.values["doors"], self.get_logger().info)
         self._training = Job("train")
         self._announced = self._training.status
         self._status = CollectorStatus(self, given, self._collection, self._training)
@@ -75,6 +77,8 @@ class SnapshotCollector(Node):
         if self._teacher and values["starter"] != self._settings.values["starter"]:
             self._teacher.use_starter(values["starter"])
         self._collection.set_label(values["label"])
+        if "doors" in changes:
+            self._doors.load(changes["doors"])
         self._status.defined_tasks, self._recorder.door = defined, values["door"].strip()
         if changes.get("model"):
             self._models.wait_for(changes["model"])
@@ -107,7 +111,9 @@ class SnapshotCollector(Node):
             return
         self._recorder.epoch = self._inputs.epoch
         self._models.poll()
+        self._doors.poll()
         faults = self._inputs.faults() + self._collection.faults + self._training_faults()
+        faults += self._doors.faults
         try:
             if self._teacher and not self._training.running and self._teacher.take_news():
                 self._training.start(self._settings.values)

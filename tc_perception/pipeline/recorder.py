@@ -1,12 +1,13 @@
 """Messages to labelled snapshots, for the collector and for bag import."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tc_perception import reasons
+from tc_perception.doors.door_map import Door
 from tc_perception.doors.doorway import Doorway
 from tc_perception.doors.locator import Locator
 from tc_perception.errors import SensorError
@@ -60,8 +61,6 @@ class Recorder(Flow[Entry]):
     ) -> None:
         self.experience: Experience | None = None
         super().__init__(sensors, doors)
-        mapped = self.locator.doors if self.locator else []
-        self._mapped_names = {name_key(door.name): door.name for door in mapped}
         self.session = session
         self.label = self._door = ""
         self.needs_doorways = False
@@ -125,6 +124,18 @@ class Recorder(Flow[Entry]):
         self.reset()
         if early:
             self._on_withdrawn(early, TOO_EARLY)
+
+    def set_doors(self, doors: Sequence[Door]) -> None:
+        """An approach that is under way gives no labels."""
+        super().set_doors(doors)
+        self.door = self.door
+        if self.experience:
+            self.experience.clear()
+
+    @property
+    def _mapped_names(self) -> dict[str, str]:
+        mapped = self.locator.doors if self.locator else []
+        return {name_key(door.name): door.name for door in mapped}
 
     @property
     def by_doorway(self) -> bool:

@@ -163,6 +163,20 @@ def test_labels_from_experience_wait_for_review(robot, collector, tmp_path, door
     assert "No mapped door" in robot.call("snapshot/blocked").message
 
 
+def test_the_collector_follows_its_door_map(robot, collector, tmp_path, doors_file):
+    def lists(*names):
+        wait_for(lambda: tuple(door["door"] for door in robot.status()["doors"]) == names)
+
+    collector(doors=doors_file, experience=True)
+    lists("lab")
+    doors_file.write_text("doors: {hall: {jambs: [[1, 0.5], [2, 0.5]]}}")
+    lists("hall")
+    (tmp_path / "upstairs.yaml").write_text("doors: {attic: {jambs: [[1, 1], [2, 1]]}}")
+    assert robot.set(NODE, doors=str(tmp_path / "upstairs.yaml")).successful
+    lists("attic")
+    assert "Cannot read" in robot.set(NODE, doors="lost.yaml").reason
+
+
 def test_the_keyboard_teaches_a_door_in_a_terminal(robot, collector, tmp_path):
     collector(model=tmp_path / "door.tcm")
     ours, theirs = pty.openpty()
