@@ -13,6 +13,7 @@ NO_LENS = "no camera_info"
 TOO_SLANTED = "view too slanted"
 OUT_OF_FRAME = "doorway partly out of frame"
 IN_THE_WAY = "something is in the way"
+LEAF_ECHO = "the sonar hears a shut door"
 NO_CLEAR_ECHO = "no clear echo"
 # For a whole-frame model at a mapped door.
 NOT_TAUGHT_FROM_HERE = "not taught from here"

@@ -84,6 +84,8 @@ class DoorwayJudge:
             refusal = reasons.FAULTY_SONARS
         elif echo is Echo.BEFORE and not self._surely_open(answer, vector):
             refusal = reasons.IN_THE_WAY
+        elif echo is Echo.PLANE and answer.label == OPEN:
+            refusal = reasons.LEAF_ECHO
         return Judgement(answer, refusal, door, seen)
 
     def _surely_open(self, answer: Answer, vector: np.ndarray) -> bool:

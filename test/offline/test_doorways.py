@@ -146,6 +146,11 @@ def test_the_sonar_judges_a_glass_door_from_near_by(drive, tmp_path):
     assert reasons(drive([((1.0, 2.5, 0.1), "closed")] * 4, **glass)) == {"no clear echo"}
 
 
+def test_a_shut_door_that_looks_open_is_not_open_once_the_sonar_hears_it(drive):
+    result = drive([((3.6, 2.5, 0.0), "closed")] * 5, rig=Rig(glass=True))
+    assert not alerts(result) and reasons(result) == {"the sonar hears a shut door"}
+
+
 def test_a_robot_with_only_a_camera(drive, tmp_path):
     rig = Rig(sonar=False)
     assert rig.teach(tmp_path)["beams"] == 0
