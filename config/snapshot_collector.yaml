@@ -14,8 +14,8 @@
     # model: ""
     # Label approaches to mapped doors by their outcome, for review. Needs `doors`.
     experience: false
-    # Use a label from experience at once if two sources agree on it, and train again. Needs `doors`
-    # and `model`.
+    # Use a label from experience at once if two witnesses agree on it, and train again. `starter`
+    # is then one more witness. Needs `doors` and `model`.
     self_teach: false
     # The most self-labelled snapshots that the data file keeps. (20 to 100000)
     self_teach_limit: 2000

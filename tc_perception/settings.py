@@ -345,8 +345,8 @@ class CollectorSettings(Settings):
     )
     self_teach: bool = setting(
         False,
-        "Use a label from experience at once if two sources agree on it, and train again. Needs "
-        "`doors` and `model`.",
+        "Use a label from experience at once if two witnesses agree on it, and train again. "
+        "`starter` is then one more witness. Needs `doors` and `model`.",
     )
     self_teach_limit: int = setting(
         2000, "The most self-labelled snapshots that the data file keeps.", within=(20, 100000)

@@ -1,4 +1,4 @@
-"""Prints the table of docs/nav2.md, and redraws its picture."""
+"""Prints the table of distance saved, and redraws its picture."""
 
 from __future__ import annotations
 

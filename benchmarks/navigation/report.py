@@ -15,7 +15,7 @@ from scipy import stats
 from benchmarks.navigation.planner import FLOOR
 from benchmarks.navigation.robot import Drive
 from benchmarks.navigation.trips import Trip
-from simulator import DOORS
+from simulator import DOORS, GLASS_DOOR
 
 BASELINE, ALERTS, PERFECT = "Sonar grid only", "With alerts", "With alerts from a perfect model"
 RESAMPLES = 10_000
@@ -32,12 +32,17 @@ class Outcome(NamedTuple):
         return self.drives[arm].distance - self.shortest.distance
 
 
+def _plainly_shut(trip: Trip) -> bool:
+    return all(name != GLASS_DOOR and trip.scene.doors[name] == 0 for name in trip.shut)
+
+
 def table(outcomes: Sequence[Outcome]) -> str:
     """Markdown, with 95% intervals: a paired bootstrap over trips, and exact ones for counts."""
     count = len(outcomes)
     samples = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
     arms = list(outcomes[0].drives)
     wasted = {arm: np.array([outcome.wasted(arm) for outcome in outcomes]) for arm in arms}
+    plain = np.array([_plainly_shut(outcome.trip) for outcome in outcomes])
 
     def estimate(statistic: Callable[[np.ndarray], np.ndarray], style: str) -> str:
         # A share is undefined in a resample of a few trips that has no waste or no saving.
@@ -70,6 +75,12 @@ def table(outcomes: Sequence[Outcome]) -> str:
                 ),
                 "Share of what the perfect model saves": estimate(
                     lambda rows: saved[rows].sum(-1) / saved_by_perfect[rows].sum(-1), ".0%"
+                ),
+                "The same, where no door is ajar or shut glass": estimate(
+                    lambda rows: (
+                        (saved * plain)[rows].sum(-1) / (saved_by_perfect * plain)[rows].sum(-1)
+                    ),
+                    ".0%",
                 ),
                 f"Trips made over {DETOUR:g} m longer": f"{(saved < -DETOUR).sum()}",
                 "Blocks of a shut door": f"{len(reaches)}",
