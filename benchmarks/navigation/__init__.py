@@ -1,1 +1,1 @@
-"""Trips through the simulated office, with and without door alerts. See docs/nav2.md."""
+"""Trips through the simulated office, with and without door alerts. See docs/accuracy.md."""

@@ -74,8 +74,9 @@ def test_collect_recluster_and_the_running_classifiers_first_alert(
     capture(robot)
     wait_for(lambda: robot.alerted == ["closed"])
     wait_for(lambda: (robot.status()["opinion"] or {}).get("label") == "closed")
+    wait_for(lambda: robot.status()["recluster"]["state"] == "done")
     status = robot.status()
-    assert (status["recluster"]["state"], status["counts"]) == ("done", {"closed": 9, "open": 8})
+    assert status["counts"] == {"closed": 9, "open": 8}
     assert "no_door: none yet" in status["advice"]
 
 
