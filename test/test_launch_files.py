@@ -45,7 +45,8 @@ def test_each_argument_is_declared_and_is_a_parameter_of_the_node(node):
 
 
 def test_each_remapping_is_a_topic_that_the_nodes_subscribe_to():
-    assert set(shared("TOPICS")) <= strings("tc_perception/nodes/inputs.py")
+    sensors = strings("tc_perception/nodes/inputs.py")
+    assert set(shared("TOPICS")) <= sensors | strings("tc_perception/nodes/navigation_inputs.py")
 
 
 def test_the_costmap_listens_to_our_info_server_and_inflates_the_mask():
