@@ -73,6 +73,11 @@ class Crop(NamedTuple):
         )
         return rays[:, :2] / np.where(rays[:, 2:] > 0, rays[:, 2:], np.nan)
 
+    def visible(self, points: np.ndarray) -> np.ndarray:
+        """Which of a grid of points, in the doorway's coordinates, are in the picture."""
+        rays, (low, high) = self.rays(points.reshape(-1, 2)), self.lens.field_of_view()
+        return ((rays >= low) & (rays <= high)).all(1).reshape(points.shape[:-1])
+
     def outline(self) -> np.ndarray:
         """Points along the doorway's edge, as shares of the picture."""
         corners, steps = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]), np.arange(33) / 8

@@ -38,8 +38,7 @@ def appearance_of(rgb: np.ndarray, crop: Crop) -> np.ndarray:
     cells = np.log(
         cv2.resize(square_on, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA) + np.float32(10)
     )
-    rays, (low, high) = crop.rays(_CELLS.reshape(-1, 2)), crop.lens.field_of_view()
-    cells[~((rays >= low) & (rays <= high)).all(1).reshape(ROWS, COLUMNS)] = np.nan
+    cells[~crop.visible(_CELLS)] = np.nan
     return cells
 
 

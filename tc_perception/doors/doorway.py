@@ -57,8 +57,7 @@ def doorways_in_view(
         if distance > settings.door_distance or abs(out) < MIN_DISTANCE:
             continue
         crop = _crop(door, camera, lens)
-        rays, (low, high) = crop.rays(_SAMPLES.reshape(-1, 2)), lens.field_of_view()
-        visible = ((rays >= low) & (rays <= high)).all(1).reshape(_SAMPLES.shape[:2])
+        visible = crop.visible(_SAMPLES)
         if not visible.any() or is_hidden(door, place, doors, site_map):
             continue
         refusal = ""

@@ -11,6 +11,7 @@ from tc_perception.doors.occupancy_map import OccupancyMap
 from tc_perception.doors.poses import Pose
 from tc_perception.settings import KeepoutSettings
 
+FOOTPRINT_TOPIC = "global_costmap/published_footprint"
 FOOTPRINT_TYPE = "geometry_msgs/msg/PolygonStamped"
 BLOCKED = 100
 # Not 0, which would turn unknown space free.

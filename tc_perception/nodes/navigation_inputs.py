@@ -7,7 +7,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from tc_perception.doors.keepout import FOOTPRINT_TYPE
+from tc_perception.doors.keepout import FOOTPRINT_TOPIC, FOOTPRINT_TYPE
 from tc_perception.doors.occupancy_map import MAP_TYPE
 from tc_perception.doors.poses import POSE_TYPES
 from tc_perception.doors.transforms import TF_TYPES
@@ -15,7 +15,6 @@ from tc_perception.nodes.subscriptions import AdaptiveSubscription, Endpoint, Po
 from tc_perception.pipeline.flow import Flow
 from tc_perception.sensing.camera import CAMERA_INFO_TYPE, info_topic_of
 
-FOOTPRINT_TOPIC = "global_costmap/published_footprint"
 TF_DEPTH, POSE_DEPTH = 100, 20
 
 Handler = Callable[[Any, float], None]

@@ -136,14 +136,6 @@ class Outputs:
 
 
 def _as_message(reading: Reading, name: str) -> DiagnosticArray:
-    values = {
-        "state": reading.label,
-        "confidence": f"{reading.confidence:.4f}",
-        "door": reading.door,
-        "guess": reading.guess,
-        "count": reading.run,
-        "reason": reading.reason,
-    }
     level = DiagnosticStatus.WARN if reading.label == CLOSED else DiagnosticStatus.OK
-    entry = status(name, reading.label, values, level)
+    entry = status(name, reading.label, reading.key_values, level)
     return DiagnosticArray(header=reading.observation.frame.header, status=[entry])

@@ -49,6 +49,18 @@ class Reading(NamedTuple):
     def each(self) -> tuple[Reading, ...]:
         return self, *self.others
 
+    @property
+    def key_values(self) -> dict[str, str]:
+        """As `door/reading` and `door/alert` give them."""
+        return {
+            "state": self.label,
+            "confidence": f"{self.confidence:.4f}",
+            "door": self.door,
+            "guess": self.guess,
+            "count": str(self.run),
+            "reason": self.reason,
+        }
+
 
 class Confirmation(NamedTuple):
     """A door's last confirmed state. `source` names another camera's classifier, or is empty."""

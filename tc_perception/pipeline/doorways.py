@@ -14,6 +14,7 @@ from tc_perception.sensing.alignment import snap_to_jambs
 from tc_perception.sensing.images import frame_size
 from tc_perception.sensing.mounts import SECTOR_WIDTH
 from tc_perception.sensing.pairing import Observation, Sensors
+from tc_perception.sensing.ring import Ring
 from tc_perception.settings import DoorSettings
 from tc_perception.view import SeenDoorway
 
@@ -28,6 +29,11 @@ NO_LENS = Fault(
 class Measurement(NamedTuple):
     seen: SeenDoorway
     echo: Echo
+
+
+def sweep_of(ranges: np.ndarray, ring: Ring) -> Sweep:
+    """A sector's range is its nearest echo, so a lidar's narrow beams act as one wide one."""
+    return Sweep(ranges, ring.sector_angles, max(ring.cone, SECTOR_WIDTH), ring.reach)
 
 
 class DoorwayFinder:
@@ -76,8 +82,6 @@ class DoorwayFinder:
         crop = snap_to_jambs(observation.picture, doorway.crop, doorway.error)
         if observation.ranges is None or ring is None or pose is None:
             return Measurement(SeenDoorway(crop), Echo.UNCLEAR)
-        # A sector's range is its nearest echo, so a lidar's narrow beams act as one wide one.
-        cone = max(ring.cone, SECTOR_WIDTH)
-        sweep = Sweep(observation.ranges, ring.sector_angles, cone, ring.reach)
+        sweep = sweep_of(observation.ranges, ring)
         excess, echo = door_echoes(sweep, pose, door, self._locator.map)
         return Measurement(SeenDoorway(crop, tuple(np.round(excess, 3).tolist())), echo)

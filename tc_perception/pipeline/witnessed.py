@@ -10,15 +10,15 @@ from tc_perception.doors.appearance import appearance_of
 from tc_perception.doors.approach import MAX_GAP, Approach, Look
 from tc_perception.doors.door_map import Door
 from tc_perception.doors.doorway import MIN_DISTANCE
-from tc_perception.doors.echo import Echo, Sweep, door_echoes
+from tc_perception.doors.echo import Echo, door_echoes
 from tc_perception.doors.experience import MAX_STEP, MEMORY_SECONDS, Passages
 from tc_perception.doors.poses import Pose
 from tc_perception.errors import SettingsError
 from tc_perception.labels import CLOSED, OPEN
+from tc_perception.pipeline.doorways import sweep_of
 from tc_perception.pipeline.experience import Experience
 from tc_perception.pipeline.recorder import Recorder
 from tc_perception.pipeline.snapshots import Entry
-from tc_perception.sensing.mounts import SECTOR_WIDTH
 from tc_perception.sensing.pairing import Observation
 from tc_perception.storage.snapshot import Session
 
@@ -126,8 +126,7 @@ class WitnessedExperience(Experience):
         facing = math.atan2(along, out) <= MAX_ECHO_ANGLE
         if observation.ranges is None or not (ring and locator and near and facing):
             return None
-        cone = max(ring.cone, SECTOR_WIDTH)
-        sweep = Sweep(observation.ranges, ring.sector_angles, cone, ring.reach)
+        sweep = sweep_of(observation.ranges, ring)
         return witnesses.hear(sweep, door_echoes(sweep, pose, door, locator.map).excess, pose, door)
 
     def _settle(

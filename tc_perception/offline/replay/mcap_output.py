@@ -60,17 +60,9 @@ class McapOutput:
             self._write("/door/debug_image/compressed", now, image)
 
     def _status(self, name: str, reading: Reading) -> Any:
-        values = {
-            "state": reading.label,
-            "confidence": f"{reading.confidence:.4f}",
-            "door": reading.door,
-            "guess": reading.guess,
-            "count": str(reading.run),
-            "reason": reading.reason,
-        }
         pairs = [
             self._message("diagnostic_msgs/KeyValue", key=key, value=value)
-            for key, value in values.items()
+            for key, value in reading.key_values.items()
         ]
         return self._message(
             "diagnostic_msgs/DiagnosticStatus",

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Generic
 
 from tc_perception.doors.camera_model import is_rectified
-from tc_perception.doors.keepout import FOOTPRINT_TYPE
+from tc_perception.doors.keepout import FOOTPRINT_TOPIC, FOOTPRINT_TYPE
 from tc_perception.doors.locator import Locator
 from tc_perception.errors import BagError
 from tc_perception.fault import Fault
@@ -17,7 +17,6 @@ from tc_perception.progress import Progress
 
 TICK = 0.25
 STATIC_MESSAGES = 100
-FOOTPRINT_TOPIC = "global_costmap/published_footprint"
 
 
 class Playback(Generic[Result]):
